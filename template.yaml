@@ -39,6 +39,15 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: ^((secretsmanager|ssm):.+)?$
+  RerankerModelArns:
+    Description: The Bedrock models that may be called for reranking. askloop.toml chooses the reranker.
+    Type: CommaDelimitedList
+    Default: ""
+  RerankerApiKey:
+    Description: Where the key of a remote reranker is, written like ChatApiKey.
+    Type: String
+    Default: ""
+    AllowedPattern: ^((secretsmanager|ssm):.+)?$
   Ocr:
     Description: With textract, scans are read by Amazon Textract, which cannot read Chinese.
     Type: String
@@ -249,6 +258,7 @@ Mappings:
 Conditions:
   ChatsOnBedrock: !Not [!Equals [!Join ["", !Ref ChatModelArns], ""]]
   EmbedsOnBedrock: !Not [!Equals [!Join ["", !Ref EmbedderModelArns], ""]]
+  ReranksOnBedrock: !Not [!Equals [!Join ["", !Ref RerankerModelArns], ""]]
   SeesOnBedrock: !Not [!Equals [!Join ["", !Ref VisionModelArns], ""]]
   RemembersOnBedrock: !Not [!Equals [!Join ["", !Ref MemoryModelArns], ""]]
   HasSourceSecrets: !Not [!Equals [!Ref SourceSecrets, ""]]
@@ -616,6 +626,7 @@ Resources:
           ASKLOOP_CHAT__API_KEY: !Ref ChatApiKey
           ASKLOOP_JUDGE__API_KEY: !Ref JudgeApiKey
           ASKLOOP_MODELS__EMBEDDER_API__API_KEY: !Ref EmbedderApiKey
+          ASKLOOP_MODELS__RERANKER_API__API_KEY: !Ref RerankerApiKey
           ASKLOOP_MODELS__THREADS: !FindInMap [Memory, !Ref AskMemory, Threads]
       Events:
         Health: {Type: HttpApi, Properties: {ApiId: !Ref Api, Method: ANY, Path: "/health"}}
@@ -670,6 +681,14 @@ Resources:
               - {Effect: Allow, Action: bedrock:InvokeModel, Resource: !Ref EmbedderModelArns}
               - !Ref AWS::NoValue
             - !If
+              - ReranksOnBedrock
+              - {Effect: Allow, Action: bedrock:InvokeModel, Resource: !Ref RerankerModelArns}
+              - !Ref AWS::NoValue
+            - !If
+              - ReranksOnBedrock
+              - {Effect: Allow, Action: bedrock:Rerank, Resource: "*"} # the action takes no resource
+              - !Ref AWS::NoValue
+            - !If
               - ReadsAurora
               - {Effect: Allow, Action: [rds-data:BeginTransaction, rds-data:ExecuteStatement, rds-data:RollbackTransaction], Resource: !Ref AuroraClusterArns}
               - !Ref AWS::NoValue
@@ -698,6 +717,7 @@ Resources:
           ASKLOOP_SECRETS: !Ref SourceSecrets
           ASKLOOP_CHAT__API_KEY: !Ref ChatApiKey
           ASKLOOP_MODELS__EMBEDDER_API__API_KEY: !Ref EmbedderApiKey
+          ASKLOOP_MODELS__RERANKER_API__API_KEY: !Ref RerankerApiKey
           ASKLOOP_MODELS__THREADS: !FindInMap [Memory, !Ref AskMemory, Threads]
           AWS_LAMBDA_EXEC_WRAPPER: /opt/bootstrap
           AWS_LWA_INVOKE_MODE: response_stream
@@ -738,6 +758,14 @@ Resources:
             - !If
               - EmbedsOnBedrock
               - {Effect: Allow, Action: bedrock:InvokeModel, Resource: !Ref EmbedderModelArns}
+              - !Ref AWS::NoValue
+            - !If
+              - ReranksOnBedrock
+              - {Effect: Allow, Action: bedrock:InvokeModel, Resource: !Ref RerankerModelArns}
+              - !Ref AWS::NoValue
+            - !If
+              - ReranksOnBedrock
+              - {Effect: Allow, Action: bedrock:Rerank, Resource: "*"} # the action takes no resource
               - !Ref AWS::NoValue
             - !If
               - ReadsAurora

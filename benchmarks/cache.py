@@ -88,7 +88,7 @@ def main():
             filled, rooms = size, [n * size // 50 for n in range(50)]
             for kind, wording, cached in [
                 ("exact hit", QUESTION, True),
-                ("semantic hit", "Please, what's the door code for room {}?", True),
+                ("semantic hit", "Please, what's the door code of room {}?", True),
                 ("uncached", "Which code opens the door of room {}?", False),
             ]:
                 rows.append(

@@ -12,7 +12,7 @@ from layers import interpreter
 from layers.interpreter import CACHE, ROOT, UV
 
 _SERVICES = {
-    *("bedrock-runtime", "dynamodb", "neptunedata", "rds-data", "s3"),
+    *("bedrock-agent-runtime", "bedrock-runtime", "dynamodb", "neptunedata", "rds-data", "s3"),
     *("secretsmanager", "sqs", "ssm", "sts", "textract"),
 }
 _NEVER_IMPORTED = {

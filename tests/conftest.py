@@ -101,7 +101,7 @@ class Model:
         self.understanding = self.understood()
 
     def __call__(self, prompt):
-        from askloop.answering.understand import TASK
+        from askloop.answering.query.understand import TASK
 
         is_reading = prompt.system.startswith(TASK)
         (self.readings if is_reading else self.prompts).append(prompt)

@@ -10,6 +10,7 @@ from askloop.core.conditions import All
 from askloop.core.deadline import Deadline
 from askloop.core.errors import AskloopError, Misconfigured
 from askloop.core.ports.chat import ChatMessage, ChatModel, Prompt
+from askloop.core.ports.models import Reranker
 from askloop.core.ports.records import Key, Put
 from askloop.core.services import Services
 from askloop.llm.output import complete
@@ -30,7 +31,13 @@ def check(app: Services, caller: Caller) -> Checkup:
 def _checks(app: Services) -> Iterator[tuple[str, Callable[[], str], str]]:
     yield "records", lambda: _records(app), _STORES
     yield "embedder", lambda: _embedder(app), _MODELS
-    yield "reranker", lambda: _reranker(app), _MODELS
+    yield "reranker", lambda: _reranker(app.reranker), _MODELS
+    if remote := app.remote_reranker:
+        yield (
+            "remote reranker",
+            lambda: _reranker(remote),
+            "Check [models.reranker_api], and that the server runs.",
+        )
     yield "index", lambda: _index(app), "Run `askloop reindex`, which rebuilds it from the stored files."
     yield (
         "documents",
@@ -61,15 +68,11 @@ def _embedder(app: Services) -> str:
     return f"{embedder.identity}, {len(embedder.embed_query('test'))} dimensions"
 
 
-def _reranker(app: Services) -> str:
-    right, wrong = app.reranker.score(
-        "When does the shop open?", ["The shop opens at nine.", "Owls hunt mice."]
-    )
+def _reranker(reranker: Reranker) -> str:
+    right, wrong = reranker.score("When does the shop open?", ["The shop opens at nine.", "Owls hunt mice."])
     if right <= wrong:
-        raise Misconfigured(
-            f"{app.settings.models.reranker} prefers an irrelevant passage to a relevant one."
-        )
-    return app.settings.models.reranker
+        raise Misconfigured(f"{reranker.identity} prefers an irrelevant passage to a relevant one.")
+    return reranker.identity
 
 
 def _index(app: Services) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from askloop import erasure
+from askloop.catalog.pins import embed_pins
 from askloop.catalog.reactions import TELEMETRY_QUEUE
 from askloop.core.callers import Caller
 from askloop.core.errors import Unavailable
@@ -24,6 +25,7 @@ Handler = Callable[[Services, Sequence[str]], list[str]]
 """Takes message bodies and returns those that must be delivered again."""
 
 _TASKS: dict[str, Callable[[Services, Task], object]] = {
+    "embed_pins": embed_pins,
     "erase": erasure.erase,
     "reindex": reindex.advance,
     "purge": purge.purge,

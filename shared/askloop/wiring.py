@@ -21,7 +21,7 @@ from askloop.core.ports.ocr import Ocr
 from askloop.core.services import Services
 from askloop.core.settings import Settings
 from askloop.core.settings.chat import ChatSettings
-from askloop.core.settings.models import ModelSettings
+from askloop.core.settings.models import ModelSettings, RerankerApi
 
 _other_chats: dict[object, ChatModel | None] = {}
 
@@ -55,6 +55,7 @@ def embedded(settings: Settings) -> Iterator[Services]:
             embedder_for=embedder,
             chat_for=_other_chat,
             reranker=reranker(settings.models),
+            remote_reranker=remote_reranker(settings.models.reranker_api),
             chat=chat_model(settings.chat),
             memory_chat=chat_model(settings.memory.chat),
             vision=chat_model(settings.vision),
@@ -89,6 +90,7 @@ def aws(settings: Settings) -> Services:
         embedder_for=embedder,
         chat_for=_other_chat,
         reranker=reranker(settings.models),
+        remote_reranker=remote_reranker(settings.models.reranker_api),
         chat=chat_model(settings.chat),
         memory_chat=chat_model(settings.memory.chat),
         vision=chat_model(settings.vision),
@@ -141,6 +143,14 @@ def reranker(settings: ModelSettings) -> Reranker:
     from askloop.inference.reranker import OnnxReranker
 
     return OnnxReranker(settings)
+
+
+def remote_reranker(api: RerankerApi | None) -> Reranker | None:
+    if api is None:
+        return None
+    from askloop.inference.remote_reranker import BedrockReranker, CohereReranker
+
+    return (BedrockReranker if api.provider == "bedrock" else CohereReranker)(api)
 
 
 @cache

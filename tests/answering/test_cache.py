@@ -1,6 +1,7 @@
 """The cache's bounds and faults."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -12,6 +13,7 @@ from askloop.core.callers import ADMIN
 from askloop.core.catalog import DocumentChange, KbSettings
 from askloop.core.errors import Unavailable
 from askloop.ingest import uploads
+from tests.support.chat import ScriptedChat
 from tests.support.homes import work
 from tests.support.watching import Watched, failing, with_index
 
@@ -65,3 +67,18 @@ def test_a_cache_that_cannot_be_written_costs_no_answer(app):
     broken = replace(app, records=Watched(app.records, "write", refuse_the_cache))
 
     assert [cached(broken, 1), cached(broken, 1)] == [False, False]
+
+
+def test_an_answer_that_cannot_be_recorded_leaves_nothing_behind(app):
+    def refuse_the_record(*changes):
+        if any(change.key.partition.startswith("answer:") for change in changes):
+            raise Unavailable("Down.")
+
+    written = []
+    records = Watched(
+        Watched(app.records, "write", lambda *changes: written.extend(changes)), "write", refuse_the_record
+    )
+    with ThreadPoolExecutor(2) as readers, pytest.raises(Unavailable):
+        cached(replace(app, records=records, readers=readers, memory_chat=ScriptedChat("")), 1)
+
+    assert not written

@@ -78,12 +78,23 @@ def test_with_no_model_one_question_cites_a_row_and_then_a_document(home, databa
         ("What is the price of the K9?", None),
         ("What was the price of the K5 in 2024?", None),
         ("What does my insurance cover?", None),
+        ("Please, when does my insurance end?", [["2027-04-27"]]),
+        ("When does my wife's insurance end?", None),
+        ("When does my insurance not end?", None),
+        ("For my wife, when does my insurance end?", None),
     ],
 )
 def test_a_saved_query_runs_only_for_what_it_answers(home, database, question, rows):
     answer = home.as_user("ann").ask(question, [shop(home, database, saved=SAVED)])
 
     assert next((each.table.rows for each in answer.citations if each.table), None) == rows
+
+
+def test_a_follow_up_does_not_get_the_rows_of_the_question_before_it(home, database):
+    kb, ann = shop(home, database, saved=SAVED), home.as_user("ann")
+    assert "2027-04-27" in ann.ask("When does my insurance end?", [kb], conversation=kb).answer
+
+    assert "2027-04-27" not in ann.ask("And what about my wife's?", [kb], conversation=kb).answer
 
 
 def test_a_source_is_under_the_access_rule_now_and_later(home, database):

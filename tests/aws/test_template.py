@@ -165,7 +165,7 @@ def test_a_function_has_a_narrow_role_of_its_own(name):
     assert "SQS" not in [event["Type"] for event in function.get("Events", {}).values()]
     for action, resource in grants(name):
         assert "*" not in action
-        if action != "textract:DetectDocumentText":  # which has no resources
+        if action not in ("textract:DetectDocumentText", "bedrock:Rerank"):  # which have no resources
             assert isinstance(resource, dict), "a resource is one of this stack's, or a parameter"
 
 

@@ -27,7 +27,8 @@ def test_the_rates_do_not_depend_on_how_the_file_was_saved(run, tmp_path, data):
 
     report = run("eval", "pairs", "pairs.tsv", "--json").json
 
-    assert report == {"hit_rate": 0.5, "false_hit_rate": 0.25, "same": 2, "different": 4}
+    assert report.pop("false_offered_rate") > 0.25
+    assert report == {"hit_rate": 0.5, "false_hit_rate": 0.25, "offered_rate": 0.5, "same": 2, "different": 4}
     assert [each.name for each in tmp_path.iterdir()] == ["pairs.tsv"]
 
 

@@ -9,9 +9,11 @@ import pytest
 from askloop import Client, wiring
 from askloop.catalog import formats
 from askloop.catalog.keys import authenticate
+from askloop.core.catalog import KbSettings
 from askloop.core.errors import Misconfigured
 from askloop.core.settings import load_settings
 from tests.formats.make import FILES
+from tests.support.homes import eventually
 
 
 def unpacked(version, folder):
@@ -43,6 +45,23 @@ def test_every_released_format_opens_whole(version, tmp_path):
         admin.start_reindex()
         admin.wait_for_reindex()
         assert len(ann.search("hotels").hits) == 2
+
+
+def test_an_index_of_format_1_answers_at_once_and_is_built_again_unasked(tmp_path):
+    unpacked(1, tmp_path)
+
+    with Client.local(tmp_path) as admin:
+        assert "450" in admin.ask("How much may a hotel night cost?", ["handbook"]).answer
+        eventually(lambda: admin.index_status().previous)
+
+        assert admin.kb("handbook").documents.model_dump() == {"ready": 2, "pending": 0, "failed": 1}
+        assert "Your manager." in admin.ask("Whose approval does my trip need?", ["handbook"]).answer
+
+
+def test_thresholds_of_format_1_are_dropped_and_the_rest_of_a_tuning_is_kept():
+    stored = '{"tuning": {"answering": {"high_strength": 1.5, "relevant_strength": -4}}}'
+
+    assert KbSettings.model_validate_json(stored).tuning.answering == {"relevant_strength": -4}
 
 
 def test_migrations_run_in_order_once_and_the_older_code_then_refuses(tmp_path, monkeypatch):

@@ -94,6 +94,8 @@ def named(langfuse, record):
 
 
 def test_a_trace_has_its_stages_model_calls_and_scores(app, langfuse, asker):
+    # Only a question with a history is sure to need both calls.
+    asked(app, asker, conversation="c1")
     record = refiled(app, asked(app, asker, conversation="c1"), variant="cars/depth/deep")
     assert not langfuse.requests
     assert take_answers(app, [record.id]) == []
@@ -132,9 +134,9 @@ def test_a_trace_has_its_stages_model_calls_and_scores(app, langfuse, asker):
 
 
 def test_degraded_and_ungrounded_answers_are_warnings(app, langfuse, asker, model):
-    ungrounded = refiled(app, asked(app, asker), ungrounded=True)
+    ungrounded = refiled(app, asked(app, asker, conversation="c1"), ungrounded=True)
     model.understanding = Fail(400)
-    degraded = asked(app, asker)
+    degraded = asked(app, asker, conversation="c1")
     take_answers(app, [ungrounded.id, degraded.id])
 
     for record, cause in ((ungrounded, "ungrounded"), (degraded, "degraded")):

@@ -71,9 +71,9 @@ def test_cost_by_key_and_alarms(platform, caplog):
         assert (spent.name, spent.total.cost, spent.total.unpriced) == ("k", 0.0026, ["odd"])
         assert not alarms.check(app, ADMIN).breached
         take_answers(app, [answered(app)])
-        assert [each.metric for each in alarms.check(app, ADMIN).breached] == ["low_rate"]
+        assert [each.metric for each in alarms.check(app, ADMIN).breached] == ["low_rate", "no_answer_rate"]
         jobs.tidy(app)
-        assert "Alarm: low_rate is 1, above 0.5" in caplog.text
+        assert "Alarm: low_rate is 1, above 0.7" in caplog.text
 
 
 @pytest.mark.parametrize("limit", [3, 55])

@@ -1,27 +1,36 @@
 """The fit, on made-up measurements whose right result is known."""
 
+import math
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from askloop.core.tuning import Measurement, Reading, Thresholds, Weights
+from askloop.answering.evidence.estimate import probability
+from askloop.core.tuning import Estimator, Measurement, Reading, Thresholds, Weights
 from askloop.evaluation.tuning import cross_validate
 
-USUAL = Thresholds(relevant_strength=-5, ambiguous_strength=-3.5, high_strength=0)
+USUAL = Thresholds(relevant_strength=-5, medium_confidence=0.55, high_confidence=0.85)
+AS_THE_LOGIT = Estimator(strength={"bias": 0, "logit": 1}, confidence={"bias": 0, "logit": 1})
 
 
-def case(ndcgs, strength, thresholds=USUAL):
+def case(ndcgs, strength, thresholds=USUAL, right=None):
     readings = [
         Reading(
             weights=Weights(vector_weight=n / 20, paraphrase_weight=0.7, fusion_weight=3),
             ndcg=ndcg,
             strength=strength,
+            confidence=0 if strength is None else probability(strength),
+            features={} if strength is None else {"bias": 1, "logit": strength},
             supported=bool(ndcg),
+            right=bool(ndcg) if right is None else right,
         )
         for n, ndcg in enumerate(ndcgs)
     ]
-    return Measurement(refusal=ndcgs[0] is None, thresholds=thresholds, readings=readings)
+    return Measurement(
+        refusal=ndcgs[0] is None, thresholds=thresholds, estimator=AS_THE_LOGIT, readings=readings
+    )
 
 
 def test_clearly_better_weights_are_chosen():
@@ -56,22 +65,31 @@ def test_too_few_cases_change_nothing_and_say_so():
     ]
 
 
-def test_a_lax_refusal_threshold_rises_and_takes_the_grades_with_it():
+def test_a_lax_refusal_threshold_rises():
     report = cross_validate([case([1], 6)] * 30 + [case([None], 2)] * 15 + [case([None], None)])
 
-    assert {name: each.fitted for name, each in report.changes.items()} == dict.fromkeys(vars(USUAL), 4)
+    assert report.changes["relevant_strength"].fitted > USUAL.relevant_strength
     assert (report.before.unanswerable_refused, report.after.unanswerable_refused) == (1 / 16, 1)
 
 
-@given(st.integers(), st.integers(0, 50), st.integers(1, 30), st.lists(st.integers(-12, 12), min_size=3))
-def test_proposals_are_in_order_and_never_rank_worse(seed, answerable, unanswerable, levels):
-    draw = random.Random(seed)
-    start = Thresholds(**dict(zip(vars(USUAL), sorted(levels[:3]), strict=True)))
+def test_confidence_that_runs_high_is_brought_down_to_the_truth():
+    draw = random.Random(0)
+    logits = [draw.gauss(2, 2) for _ in range(400)]
+
+    report = cross_validate([case([1], each, right=draw.random() < probability(each - 2)) for each in logits])
+
+    assert report.changes["confidence_weights.bias"].fitted == pytest.approx(-2, abs=0.5)
+    assert report.after.confidence_error < report.before.confidence_error - 0.05
+    assert not any(name.startswith("strength") for name in report.changes)
+
+
+@given(st.integers(), st.integers(0, 50), st.integers(1, 30), st.integers(-12, 12))
+def test_a_proposal_never_ranks_worse(seed, answerable, unanswerable, level):
+    draw, start = random.Random(seed), USUAL.but(relevant_strength=level)
     cases = [case(draw.choices([0, 0.5, 1, 1], k=3), draw.gauss(3, 3), start) for _ in range(answerable)]
     cases += [case([None] * 3, draw.gauss(-3, 3), start) for _ in range(unanswerable)]
 
     report = cross_validate(cases)
 
-    fitted = [report.changes[name].fitted if name in report.changes else old for name, old in start]
-    assert fitted == sorted(fitted)
-    assert not report.changes or report.after.ndcg_at_10 >= report.before.ndcg_at_10
+    assert all(math.isfinite(each.fitted) for each in report.changes.values())
+    assert not report.changes or report.after.ndcg_at_10 >= report.before.ndcg_at_10 - 1e-6

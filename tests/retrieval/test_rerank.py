@@ -10,6 +10,7 @@ from askloop.core.settings import load_settings
 from askloop.core.settings.retrieval import RetrievalSettings
 from askloop.retrieval.rerank import rerank
 from askloop.retrieval.windows import best_window, window_text
+from tests.support.watching import Watched
 
 SETTINGS = RetrievalSettings()
 FILLER = "The car park is swept on Mondays. Visitors sign in at the gate. " * 8
@@ -38,8 +39,12 @@ def read(ranked):
     return [each for each in ranked if "rerank" in each.stages]
 
 
-def seen(candidate):
-    return candidate.chunk.text[slice(*candidate.window)]
+def seen(query, text):
+    """What the reranker is given of the text."""
+    texts = []
+    reranker = Watched(wiring.reranker(load_settings().models), "score", lambda _, given: texts.extend(given))
+    rerank(query, [Candidate(chunk(text), {"fusion": Placing(rank=1, score=1)})], reranker, SETTINGS)
+    return texts[0].removeprefix("handbook\n")
 
 
 def test_a_clear_leader_ends_the_reading(rank):
@@ -59,16 +64,15 @@ def test_reading_stops_at_the_depth(rank):
     assert len(read(rank("Who won the cup?", *[(FILLER, 1)] * 30))) == SETTINGS.rerank_depth
 
 
-def test_the_window_is_the_part_that_matches(rank):
-    (found,) = rank("annual leave", (f"{FILLER}{LEAVE} {FILLER}", 1))
-    assert LEAVE in seen(found)
-    assert len(seen(found).encode()) <= SETTINGS.window_size
+def test_the_window_is_the_part_that_matches():
+    window = seen("annual leave", f"{FILLER}{LEAVE} {FILLER}")
+    assert LEAVE in window
+    assert len(window.encode()) <= SETTINGS.window_size
 
 
 @pytest.mark.parametrize("query", ["员工有几天年假？", "vacation allowance"])
-def test_a_passage_with_no_words_in_common_is_read_whole(rank, query):
-    (found,) = rank(query, (FILLER + LEAVE, 1))
-    assert seen(found) == FILLER + LEAVE
+def test_a_passage_with_no_words_in_common_is_read_whole(query):
+    assert seen(query, FILLER + LEAVE) == FILLER + LEAVE
 
 
 def test_table_rows_are_read_under_their_header():
@@ -101,7 +105,7 @@ def test_all_are_returned_with_descending_scores(rank, query, scored):
     assert len(scores) == len(scored)
     assert scores == sorted(scores, reverse=True)
     assert all(0 <= score <= 1 for score in scores)
-    assert all(each.window for each in ranked[:1] + read(ranked))
+    assert all("rerank" in each.stages for each in ranked[:1])
 
 
 @given(st.text("年假。，ab .|\n𠀀", min_size=200, max_size=900))

@@ -57,9 +57,7 @@ def test_a_stream_ends_in_the_answer_that_is_recorded(home, cars):
 
     assert "".join(delta.text for delta in deltas) == answer.answer == record.answer
     assert (record.question, record.trace.mode) == ("订金可以退吗？", "quoted")
-    assert record.confidence == pytest.approx(
-        record.trace.citation_coverage * record.trace.rerank_top1, abs=0.01
-    )
+    assert (record.confidence, record.trace.citation_coverage) == (answer.confidence, 1)
     assert {"recall", "rerank", "quote"} <= {span.name for span in record.trace.spans}
 
 

@@ -46,6 +46,27 @@ def test_a_greeting_is_answered_with_no_search(home, cars):
     assert "recall" not in {span.name for span in home.admin.answer(answer.id).trace.spans}
 
 
+@pytest.mark.parametrize(
+    "message", ["您好呀！", "Hi there :)", "ＨＥＬＬＯ", "好的，謝謝", "Thank you so much."]
+)
+def test_small_talk_is_answered_in_its_language(home, cars, message):
+    answer = home.admin.ask(message, [cars])
+
+    assert (answer.outcome, answer.answer.isascii()) == ("chitchat", "好" not in message)
+
+
+def test_a_long_chain_of_follow_ups_keeps_its_subject_and_stays_short(home):
+    kb = home.kb(FILES)
+    home.admin.ask("Model Y 的续航是多少？", [kb], conversation=kb)
+
+    *_, last = (
+        home.admin.ask(each, [kb], conversation=kb) for each in ["那它的售价呢？", "它的续航呢？"] * 22
+    )
+
+    standalone = home.admin.answer(last.id).standalone
+    assert (standalone.startswith("Model Y"), len(standalone) < 260) == (True, True)
+
+
 def test_the_writer_sees_ten_messages_and_nothing_of_the_understanding_call(chatty, model):
     kb, user = chatty.kb(FILES, **SETTINGS), chatty.as_user()
     model.reply = "售价为 23 万元[1]。"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from askloop.answering.generate import REFUSAL
+from askloop.answering.writing.generated import REFUSAL
 from tests.support.chat import Fail, Stall
 
 QUESTION = "How long is the battery covered?"
@@ -23,8 +23,8 @@ def test_every_citation_is_checked_and_the_stream_agrees(chatty, kb, model):
     assert answer.answer == "It is covered for eight years[1]. It is also painted blue."
     assert "".join(delta.text for delta in deltas) == answer.answer
     assert [citation.document for citation in answer.citations] == ["warranty.md"]
-    assert (answer.outcome, trace.mode, trace.citation_coverage) == ("answered", "generated", 0.5)
-    assert answer.confidence == pytest.approx(trace.rerank_top1 / 2, abs=0.01)
+    assert (answer.outcome, trace.mode, trace.citation_coverage) == ("low_confidence", "generated", 0.5)
+    assert answer.confidence == pytest.approx(0.5, abs=0.05)
     assert trace.usage[-1].output_tokens == 20
 
 

@@ -84,7 +84,9 @@ def test_earlier_messages_resolve_a_follow_up_and_are_not_stored(home, kb):
     reply = chat(sdk(home, key), kb, "What is the range of the S1?", "450 km.", "What about the X9?")
 
     assert "620 km" in reply.choices[0].message.content
-    assert home.admin.answer(reply.askloop["id"]).standalone == "What is the range of the X9?"
+    assert (
+        home.admin.answer(reply.askloop["id"]).standalone == "What is the range of the S1? What about the X9?"
+    )
     assert list(home.client(key).conversations()) == []
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from askloop.answering.understand import understand
+from askloop.answering.query.understand import understand
 from askloop.catalog.kbs import KnowledgeBase
 from askloop.cli import main
 from askloop.core.catalog import KbSettings
@@ -114,12 +114,12 @@ def test_only_history_changes_the_standalone_question(read, model):
 
 
 @pytest.mark.parametrize("fault", ["", "{}", "[1]", Fail(400), {"intent": "weather"}, {"entities": 3}])
-def test_the_rules_take_over_from_a_failed_call(read, model, fault):
+def test_a_failed_call_leaves_the_message_as_it_is(read, model, fault):
     model.understanding = model.understood("x", **fault) if isinstance(fault, dict) else fault
 
     understood = read("How much is it?", "What is the range of Model 3?")
 
-    assert (understood.standalone, understood.rewrite) == ("How much is Model 3?", None)
+    assert (understood.standalone, understood.rewrite) == ("How much is it?", None)
     assert not understood.by_model
 
 

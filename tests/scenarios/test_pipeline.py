@@ -75,7 +75,7 @@ def test_only_changed_chunks_are_embedded_again(app):
     work(app)
     uploads.change(app, ADMIN, "kb", "a.md", DocumentChange(readers=["public"]))
 
-    assert embedded[5:] == ["New\nRule two."]
+    assert embedded[5:] == ["a > New\nRule two."]
     assert len(texts(app, VISITOR)) == indexed(app) == 6
 
 

@@ -30,7 +30,7 @@ UNKNOWN = [
 ]
 BAD = {
     "retrieval": {"vector_weight": 1, "paraphrase_weight": 1, "rerank_depth": 1},
-    "answering": {"relevant_strength": 20, "ambiguous_strength": 21, "high_strength": 22},
+    "answering": {"relevant_strength": 20},
     "instructions": "Be brief.",
 }
 

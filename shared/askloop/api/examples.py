@@ -32,6 +32,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "query_source": {"query": "SELECT status, count(*) FROM orders GROUP BY status"},
     "pin_review": _PIN,
     "put_pin": {"question": "How long is the battery covered?", **_PIN},
+    "import_pins": {"pins": [{"question": "How long is the battery covered?", **_PIN}]},
     "promote_review": _EXPECTED,
     "put_case": _CASE,
     "try_case": {"overrides": {"instructions": "Answer in one sentence."}},

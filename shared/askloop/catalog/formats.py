@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from askloop.catalog.kbs import CATALOG
+from askloop.catalog.pins import rewrite_signatures
 from askloop.core import storage
 from askloop.core.errors import Misconfigured
 from askloop.core.ports.records import Item, Key
@@ -12,7 +13,7 @@ from askloop.core.values import Value
 FORMAT_KEY = Key(CATALOG, "format")
 
 Migration = Callable[[Services], None]
-MIGRATIONS: Sequence[Migration] = ()
+MIGRATIONS: Sequence[Migration] = (rewrite_signatures,)
 """The first takes format 1 to format 2, and so on. Each may be cut off, repeated, or run twice at once."""
 
 

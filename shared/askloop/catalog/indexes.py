@@ -14,6 +14,9 @@ from askloop.core.values import Value, new_id
 
 INDEX_KEY = Key(CATALOG, "index")
 
+LAYOUT = 2
+"""Raised whenever the same document gives other entries. An older index answers while a new one is built."""
+
 Choice = dict[str, Any]
 """The settings that choose an embedder, without secrets."""
 
@@ -25,6 +28,7 @@ class Index(Value):
     choice: Choice | None = None
     chunk_size: int | None = None
     """None follows the setting."""
+    layout: int = 1
 
 
 class Indexes(Value):
@@ -36,6 +40,8 @@ class Indexes(Value):
     """What the settings named at each reindex. Under these, an index may use another embedder."""
     passed: float = 0
     """When the build last looked over the documents."""
+    automatic: bool = False
+    """Nobody asked for the build, so a reindex that someone does ask for replaces it."""
     remaining: int | None = None
     error: str | None = None
 
@@ -52,8 +58,8 @@ class Indexes(Value):
 def choice_of(settings: ModelSettings) -> Choice:
     return settings.model_dump(
         mode="json",
-        exclude={"reranker": True, "reranker_max_tokens": True, "threads": True, "cache": True}
-        | {"embedder_api": {"api_key"}},
+        exclude={"reranker": True, "reranker_api": True, "reranker_max_tokens": True}
+        | {"threads": True, "cache": True, "embedder_api": {"api_key"}},
     )
 
 
@@ -64,7 +70,7 @@ def load_indexes(app: Services, item: Item | None = None) -> Indexes:
 
 def change_indexes(app: Services, edit: Callable[[Indexes], Indexes]) -> Indexes:
     """Drops whichever index the edit leaves out."""
-    first = Indexes(active=Index(name=new_id()))
+    first = Indexes(active=Index(name=new_id(), layout=LAYOUT))
     before, after = storage.update(app.records, INDEX_KEY, Indexes, lambda stored: edit(stored or first))
     assert after
     for name in before.by_name.keys() - after.by_name.keys() if before else ():

@@ -18,6 +18,10 @@ def kb_label(kb_id: str) -> str:
     return f"kb:{kb_id}"
 
 
+def pin_label(kb_id: str) -> str:
+    return f"pin:{kb_id}"
+
+
 def version_label(version: str) -> str:
     return f"version:{version}"
 

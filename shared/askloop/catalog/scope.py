@@ -43,6 +43,15 @@ class Scope:
     def where(self) -> Condition:
         return All((self.access, self.filters)) if self.filters else self.access
 
+    @property
+    def glossaries(self) -> list[dict[str, str]]:
+        return [kb.settings.glossary for kb in self.kbs.values()]
+
+    @property
+    def pins(self) -> Has:
+        """Every pin of these knowledge bases. Its record says whether the caller may read it."""
+        return Has(tuple(labels.pin_label(kb.id) for kb in self.kbs.values() if kb.pinned))
+
     def narrowed(self, filters: dict[str, Any], limits: Limits) -> "Scope":
         added = compile_filters(filters, limits)
         return replace(self, filters=All((self.filters, added)) if self.filters else added)

@@ -30,5 +30,12 @@ def pairs(args: Namespace) -> None:
     cases = read_pairs(args.file)
     with tempfile.TemporaryDirectory() as data, wiring.embedded(load_settings(data=data)) as app:
         report = evaluate(app, cases)
-    rows = [("same", report.same, report.hit_rate), ("different", report.different, report.false_hit_rate)]
-    show(args, report, table(["questions", "pairs", "share matched"], rows))
+    rows = [
+        ("same", report.same, report.hit_rate, report.offered_rate),
+        ("different", report.different, report.false_hit_rate, report.false_offered_rate),
+    ]
+    show(
+        args,
+        report,
+        table(["questions", "pairs", "share matched", "matched or offered to a chat model"], rows),
+    )

@@ -38,8 +38,14 @@ def register(commands: Commands) -> None:
     )
     promoting.add_argument("--document", help="that the answer must cite")
 
-    pins = group(commands, "pins", "List and delete pinned answers.")
+    pins = group(commands, "pins", "List, import and delete pinned answers.")
     command(pins, "list", list_pins).add_argument("--kb", required=True)
+    parser = command(pins, "import", import_pins)
+    parser.add_argument(
+        "file", metavar="SHEET", help="CSV, TSV or Excel, with the columns question and answer"
+    )
+    parser.add_argument("--kb", required=True)
+    parser.add_argument("--readers", type=listed, help="for the rows that name none")
     parser = command(pins, "delete", delete_pin)
     parser.add_argument("id")
     parser.add_argument("--kb", required=True)
@@ -100,6 +106,13 @@ def list_pins(args: Namespace) -> None:
         pins = list(client.pins(args.kb))
     rows = ((each.id, "source changed" if each.flagged else "served", each.question) for each in pins)
     show(args, {"items": pins}, table(["id", "state", "question"], rows))
+
+
+def import_pins(args: Namespace) -> None:
+    """Pin every row of a question-and-answer sheet."""
+    with connect(args) as client:
+        pins = client.import_pins(args.kb, args.file, readers=args.readers)
+    show(args, {"items": pins}, f"{len(pins)} pinned.")
 
 
 def delete_pin(args: Namespace) -> None:

@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
 
 
 def tune(args: Namespace) -> None:
-    """Fit the fusion weights and the grade and refusal thresholds to a knowledge base's golden cases."""
+    """Fit the fusion weights, the confidence and the refusal threshold to a knowledge base's golden cases."""
     from askloop.evaluation import tuning
 
     with connect(args) as client, progress_bar() as progress:

@@ -1,11 +1,26 @@
 """Feedback, reviews and pinned answers."""
 
 from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from askloop.client.connection import Connection, path
+from askloop.core.catalog import DocumentInfo
 from askloop.core.golden import Case
-from askloop.core.quality import PinInfo, Reactions, Review, ReviewDetail, ReviewState
+from askloop.core.quality import (
+    MAX_PINS_A_REQUEST,
+    PinInfo,
+    PinRequest,
+    Reactions,
+    Review,
+    ReviewDetail,
+    ReviewState,
+)
+from askloop.core.values import Page
+
+# Well under the service's limit on a request, even with every character escaped.
+_CHARACTERS_A_REQUEST = 120_000
 
 
 class Reviewing(Connection):
@@ -48,8 +63,34 @@ class Reviewing(Connection):
         body = {"question": question, "answer": answer, "documents": documents, "readers": readers}
         return self._call(PinInfo, "POST", path("kbs", kb, "pins"), body)
 
+    def import_pins(
+        self, kb: str, file: str | PathLike[str], *, readers: Sequence[str] | None = None
+    ) -> list[PinInfo]:
+        """Pins each row of a question-and-answer sheet. `readers` are for the rows that name none."""
+        from askloop.client.pin_sheet import read_pins
+
+        requests, made = read_pins(Path(file), readers), list[PinInfo]()
+        # Checked first, so that a misspelt name in the last row does not leave the sheet half imported.
+        for name in dict.fromkeys(name for each in requests for name in each.documents or []):
+            self._call(DocumentInfo, "GET", path("kbs", kb, "documents", "-"), name=name)
+        for batch in _batches(requests):
+            body = {"pins": [each.model_dump(exclude_none=True) for each in batch]}
+            made += self._call(Page[PinInfo], "POST", path("kbs", kb, "pins", "import"), body).items
+        return made
+
     def pins(self, kb: str) -> Iterator[PinInfo]:
         return self._all(PinInfo, path("kbs", kb, "pins"))
 
     def delete_pin(self, kb: str, pin_id: str) -> None:
         self._bytes("DELETE", path("kbs", kb, "pins", pin_id))
+
+
+def _batches(requests: Sequence[PinRequest]) -> Iterator[list[PinRequest]]:
+    batch, size = list[PinRequest](), 0
+    for each in requests:
+        if size > _CHARACTERS_A_REQUEST or len(batch) == MAX_PINS_A_REQUEST:
+            yield batch
+            batch, size = [], 0
+        batch.append(each)
+        size += len(each.model_dump_json())
+    yield batch

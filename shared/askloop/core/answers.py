@@ -14,6 +14,8 @@ from askloop.core.values import Input, Value
 Grade = Literal["HIGH", "AMBIGUOUS", "LOW"]
 Band = Literal["high", "medium", "low"]
 Outcome = Literal["answered", "low_confidence", "no_answer", "chitchat", "out_of_scope", "handoff"]
+PINS = "pins"
+"""The `source` of a passage that is a pinned answer."""
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -42,11 +44,11 @@ class Passage(Value):
     headings: list[str]
     page: int | None
     text: str
-    """The chunk, as written in the source."""
+    """As written in the source. In a citation of a written answer, as the chat model was given it."""
     pictures: list[str] = []
     """The ids of the pictures that stand in or beside it."""
     source: str | None = None
-    """The database, graph or web source that it came from, if not from a document."""
+    """The database, graph or web source that it came from, or `pins`, if not from a document."""
     table: Rows | None = None
     url: str | None = None
 
@@ -98,11 +100,12 @@ class Answer(Value):
     citations: list[Citation]
     grade: Grade
     confidence: float
+    """The estimated chance that it is right. `outcome`, `grade` and `band` follow from it."""
     band: Band
     cached: bool = False
     related: list[Related] = []
     ungrounded: bool = False
-    """The evidence was LOW and the text cites none of it."""
+    """A chat model wrote it, and it cites none of the evidence."""
     notices: list[str] = []
     """What went less well than it should have, such as a fall back to quoting."""
     conversation: str | None = None
@@ -140,6 +143,8 @@ class SourceCall(Value):
 class Trace(Value):
     mode: Literal["quoted", "generated", "pinned", "none"]
     rerank_top1: float = 0
+    strength: float | None = None
+    """The log-odds that the passages found hold an answer."""
     citation_coverage: float = 0
     spans: list[Span] = []
     understanding: Understanding | None = None
@@ -156,6 +161,11 @@ class Trace(Value):
     candidates: list[Ranked] = []
     evidence: list[Passage] = []
     """The numbered sources, in order."""
+
+    @property
+    def truncated(self) -> bool:
+        """Tells whether the written answer was cut at its length limit."""
+        return any(each.truncated and each.stage == "generate" for each in self.usage)
 
 
 class AnswerRecord(Answer):
@@ -188,17 +198,12 @@ class Source:
 
     n: int
     chunk: Chunk
-    context: str
-    """The chunk within its parent or its neighbours."""
-    score: float
-    """The reranker's, from 0 to 1."""
-    window: tuple[int, int] | None = None
-    passage: Passage | None = None
-    """How it is cited, if it is from a live source."""
+    passage: Passage
+    """How it is cited. Its text is what a chat model is given."""
 
     @property
-    def exact(self) -> bool:
-        return bool(self.passage and self.passage.table)
+    def context(self) -> str:
+        return self.passage.text
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +216,8 @@ class Draft:
     """The share of its claims that carry a citation."""
     declined: bool = False
     """The writer found no answer in the sources."""
+    search_next: str = ""
+    """The words that it would search for, if it declined."""
     usage: Usage | None = None
 
 

@@ -1,6 +1,8 @@
 """The pieces that documents are cut into, and a piece on its way through a search."""
 
+import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
@@ -9,6 +11,13 @@ from pydantic import Field
 from askloop.core.values import Value
 
 ChunkSize = Annotated[int, Field(ge=100, le=30_000)]
+
+# A hyphen beside a digit belongs to a code or a date.
+_SEPARATOR = re.compile(r"_+|(?<!\d)-+(?!\d)")
+# A folder's own page, a hash, or a serial number that is no year.
+_MEANINGLESS_NAME = re.compile(
+    r"(?:index|readme)(?:\..*)?|(?=.*\d)[0-9a-f-]{12,}|(?!(?:19|20)\d\d(?:-?\d\d){0,2}$)[\d-]*", re.IGNORECASE
+)
 
 
 class Piece(Value):
@@ -45,9 +54,22 @@ class Chunk(Piece):
 
     @property
     def subject(self) -> str:
-        """What the text stands under: title and headings, else the file's name."""
-        path = dict.fromkeys(filter(None, [self.title, *self.headings]))
-        return " > ".join(path) or PurePosixPath(self.document).stem
+        """What the text stands under: the file's folders and name, its title, then its headings."""
+        return _subject(self.document, self.title, *self.headings)
+
+
+@lru_cache(maxsize=4096)
+def _subject(document: str, *titles: str) -> str:
+    said = " ".join(titles).casefold()
+    unsaid = (name for name in path_names(document) if name.casefold() not in said)
+    return " > ".join(dict.fromkeys(filter(None, [*unsaid, *titles]))) or PurePosixPath(document).stem
+
+
+def path_names(document: str) -> list[str]:
+    """Returns a document's folders and its name as words, without those that say nothing of it."""
+    path = PurePosixPath(document)
+    names = (_SEPARATOR.sub(" ", name).strip() for name in (*path.parent.parts, path.stem))
+    return [name for name in names if not _MEANINGLESS_NAME.fullmatch(name)]
 
 
 def chunk_id(version: str, position: int) -> str:
@@ -68,5 +90,3 @@ class Candidate:
     chunk: Chunk
     stages: dict[Stage, Placing] = field(default_factory=dict)
     """Where each stage that saw it put it. `rerank` holds the logit; `final` a score from 0 to 1."""
-    window: tuple[int, int] | None = None
-    """The span of `chunk.text` that the reranker read."""

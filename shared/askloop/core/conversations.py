@@ -36,6 +36,12 @@ class Understanding(Value):
     """The question as it would be asked with no history."""
     rewrite: str | None = None
     """Other words to search with, beside those."""
+    guess: str | None = None
+    """A sentence that a document with the answer might hold. It is searched for, and never shown as fact."""
+    documents: list[str] = []
+    """The names of those that are to be read whole, as for a summary."""
+    same_as: str | None = None
+    """The pinned or cached question that the chat model took this one to be."""
     intent: str | None = None
     reasoning: str = ""
     entities: list[str] = []

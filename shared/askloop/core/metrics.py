@@ -36,6 +36,7 @@ class Figures(Spend):
     confidence: float | None
     coverage: float | None
     low_rate: float | None
+    low_confidence_rate: float | None
     no_answer_rate: float | None
     thumbs_up: int
     thumbs_down: int

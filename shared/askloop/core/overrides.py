@@ -1,17 +1,17 @@
 """Settings that a knowledge base or an experiment changes for its own questions."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from askloop.core.settings.answering import AnsweringSettings
+from askloop.core.settings.answering import AnsweringSettings, without_retired
 from askloop.core.settings.retrieval import RetrievalSettings
 from askloop.core.values import Input
 
 
 class Overrides(Input):
     retrieval: dict[str, Any] = {}
-    answering: dict[str, Any] = {}
+    answering: Annotated[dict[str, Any], AfterValidator(without_retired)] = {}
     instructions: str = Field(default="", max_length=8000)
     """Added to the prompt of the model that writes answers."""
     chat_model: str | None = Field(default=None, min_length=1, max_length=300)

@@ -8,6 +8,8 @@ from askloop.core.answers import AnswerRecord, Grade, Outcome
 from askloop.core.metadata import Readers
 from askloop.core.values import Input, Value
 
+MAX_PINS_A_REQUEST = 200
+
 Reason = Literal["thumbs_down", "ungrounded", "low"]
 Cause = Literal["not_in_knowledge_base", "missed_by_recall", "lost_in_rerank", "not_grounded"]
 ReviewState = Literal["open", "dismissed", "pinned", "promoted"]
@@ -83,6 +85,10 @@ class PinRequest(Input):
     """Its sources. From a review: those that the answer cited, unless this is given."""
     readers: Readers | None = None
     """Needed beside the right to read its sources. With neither, the default readers."""
+
+
+class PinImport(Input):
+    pins: list[PinRequest] = Field(min_length=1, max_length=MAX_PINS_A_REQUEST)
 
 
 class PinInfo(Value):

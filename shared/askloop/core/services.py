@@ -39,6 +39,8 @@ class Services:
     reranker: Reranker
     chat_for: Callable[[ChatSettings], ChatModel]
     """For an experiment that tries another model."""
+    remote_reranker: Reranker | None = None
+    """Used in place of `reranker` for as long as it works."""
     chat: ChatModel | None = None
     instructions: str = ""
     """Added to the prompt of the model that writes answers."""

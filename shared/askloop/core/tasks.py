@@ -9,7 +9,7 @@ UPKEEP = "upkeep"
 
 
 class Task(Value):
-    name: Literal["reindex", "purge", "erase"]
+    name: Literal["reindex", "purge", "erase", "embed_pins"]
     subject: str = ""
 
 

@@ -1,7 +1,17 @@
 """What `askloop tune` measures on a golden case, and what it reports."""
 
 from askloop.core.golden import CaseRequest
+from askloop.core.settings.answering import Weights as FeatureWeights
 from askloop.core.values import Input, Value
+
+
+class Estimator(Value):
+    """The weights of the two logistic regressions behind an answer's outcome."""
+
+    strength: FeatureWeights
+    """For the log-odds that the passages found hold an answer."""
+    confidence: FeatureWeights
+    """For the log-odds that a quotation of the best of them is right."""
 
 
 class Weights(Value):
@@ -11,11 +21,9 @@ class Weights(Value):
 
 
 class Thresholds(Value):
-    """From the lowest to the highest."""
-
     relevant_strength: float
-    ambiguous_strength: float
-    high_strength: float
+    medium_confidence: float
+    high_confidence: float
 
 
 class MeasureRequest(Input):
@@ -30,15 +38,21 @@ class Reading(Value):
     ndcg: float | None
     """None if the case expects no answer."""
     strength: float | None
-    """Of the strongest passage. None if there is none, which every threshold refuses."""
+    """None if no passage was found, which every threshold refuses."""
+    confidence: float
+    features: FeatureWeights
+    """What the two were estimated from. Empty if a rule decided them."""
     supported: bool
     """Whether the passages that an answer could draw on hold what the case expects."""
+    right: bool
+    """Whether a quotation of the best of them does."""
 
 
 class Measurement(Value):
     refusal: bool
     """Whether the case expects one."""
     thresholds: Thresholds
+    estimator: Estimator
     """Those in force."""
     readings: list[Reading]
     """The first is under the weights in force."""
@@ -51,9 +65,11 @@ class Scores(Value):
     unanswerable_refused: float | None
     answerable_refused: float | None
     high_grade_supported: float | None
-    """The share of HIGH grades whose evidence is right."""
+    """The share of HIGH grades whose quotation is right."""
     grade_accuracy: float | None
-    """The share of cases that are graded LOW if, and only if, their evidence is wrong."""
+    """The share of cases that are graded LOW if, and only if, their quotation is wrong."""
+    confidence_error: float | None
+    """The mean square of how far `confidence` is from 1 when right and 0 when wrong: the Brier score."""
 
 
 class Change(Value):

@@ -9,7 +9,7 @@ from askloop.client.sync import Progress
 from askloop.core.errors import InvalidInput, Misconfigured, ModelFailed
 from askloop.core.values import Value
 from askloop.ingest.readers import delimited
-from askloop.text.sentences import is_table_rule, table_cells
+from askloop.ingest.readers.records import records_of
 
 FAILED = "(failed)"
 _CALLS_AT_ONCE = 4
@@ -37,21 +37,9 @@ class IntentReport(Value):
 
 def load(path: str) -> list[Case]:
     """From a CSV or TSV file with the columns `question` and `intent`."""
-    tables = [block.text for block in delimited.read(Path(path).read_bytes()).blocks if block.kind == "table"]
-    rows = [table_cells(line) for table in tables for line in table.split("\n") if not is_table_rule(line)]
-    header = [cell.casefold() for cell in rows[0]] if rows else []
-    if not {"question", "intent"} <= set(header) or len(rows) < 2:
-        raise InvalidInput(f"{path} needs a header with the columns question and intent, and rows below it.")
-    cases = []
-    for row in rows[1:]:
-        cells = dict(zip(header, row, strict=False))
-        if not (cells.get("question") and cells.get("intent")):
-            raise InvalidInput(
-                f"{path}: the row {' '.join(row).strip()[:80]!r} lacks its question or intent."
-            )
-        if row != rows[0]:
-            cases.append(Case(question=cells["question"], intent=cells["intent"]))
-    return cases
+    columns = ["question", "intent"]
+    reading = delimited.read(Path(path).read_bytes())
+    return [Case(**each) for each in records_of(path, reading, {name: [name] for name in columns}, columns)]
 
 
 def evaluate(client: Client, kb: str, cases: list[Case], progress: Progress) -> IntentReport:

@@ -1,15 +1,16 @@
-"""The answer cache's matcher, measured on labelled pairs of questions."""
+"""The matcher of questions, measured on labelled pairs of questions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from askloop.answering.matching import gist, normalised, same_question, signatures
+from askloop.answering.reuse.matcher import nearest
 from askloop.core.errors import InvalidInput
 from askloop.core.services import Services
 from askloop.core.values import Value
 from askloop.ingest.readers.decoding import decode
+from askloop.text.questions import key_words, normalised, same_question
 
 _COLUMNS = ("a", "b", "same")
 _LABELS = dict.fromkeys(["1", "1.0", "true", "yes"], True) | dict.fromkeys(["0", "0.0", "false", "no"], False)
@@ -25,28 +26,40 @@ class Pair(NamedTuple):
 class Report(Value):
     hit_rate: float
     false_hit_rate: float
+    offered_rate: float
+    false_offered_rate: float
+    """The shares that match by rule, or else would be put to a chat model."""
     same: int
     """How many pairs have that label. The rate of none is 0."""
     different: int
 
 
 def matches(app: Services, asked: str, stored: str) -> bool:
-    """Whether the cache, holding the answer to `stored`, would give it for `asked`."""
-    if normalised(asked) == normalised(stored):
+    """Tells whether the cache, holding the answer to `stored`, would give it for `asked` by rule."""
+    if app.settings.cache.semantic:
+        return same_question(asked, stored)
+    return normalised(asked) == normalised(stored)
+
+
+def is_offered(app: Services, asked: str, stored: str) -> bool:
+    """Tells whether the cache would give that answer by rule, or else ask a chat model about it."""
+    if matches(app, asked, stored):
         return True
-    if not app.settings.cache.semantic or set(signatures(asked)).isdisjoint(signatures(stored)):
-        return False
-    cosine = app.embedder.embed_query(gist(asked)) @ app.embedder.embed_query(gist(stored)).astype("<f2")
-    return same_question(app, asked, stored, float(cosine))
+    found = app.settings.cache.semantic and not set(key_words(asked)).isdisjoint(key_words(stored))
+    return found and bool(nearest(app.embedder, asked, [stored], app.settings.cache))
 
 
 def evaluate(app: Services, pairs: Sequence[Pair]) -> Report:
-    same, different = (
-        [matches(app, pair.b, pair.a) for pair in pairs if pair.same == label] for label in (True, False)
-    )
+    same, different = ([pair for pair in pairs if pair.same == label] for label in (True, False))
+
+    def share(test: Callable[[Services, str, str], bool], among: list[Pair]) -> float:
+        return sum(test(app, pair.b, pair.a) for pair in among) / max(len(among), 1)
+
     return Report(
-        hit_rate=sum(same) / max(len(same), 1),
-        false_hit_rate=sum(different) / max(len(different), 1),
+        hit_rate=share(matches, same),
+        false_hit_rate=share(matches, different),
+        offered_rate=share(is_offered, same),
+        false_offered_rate=share(is_offered, different),
         same=len(same),
         different=len(different),
     )

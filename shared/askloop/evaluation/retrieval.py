@@ -31,6 +31,7 @@ class Answers(Value):
     """Each is None where the set has no such questions."""
 
     unanswerable_refused: float | None
+    """The share that were not `answered`: an unsure reply passes nothing off as the answer."""
     answerable_refused: float | None
     holds_gold_answer: float | None
     mean_characters: float | None
@@ -106,7 +107,7 @@ def _answers(client: Client, kb: str, cases: RetrievalSet, progress: Progress) -
         progress("asking", len(answers), len(asked))
     given = list(zip(answerable, answers, strict=False))
     return Answers(
-        unanswerable_refused=_mean(each.outcome == "no_answer" for each in answers[len(answerable) :]),
+        unanswerable_refused=_mean(each.outcome != "answered" for each in answers[len(answerable) :]),
         answerable_refused=_mean(each.outcome == "no_answer" for _, each in given),
         holds_gold_answer=_mean(
             each.outcome != "no_answer"

@@ -1,4 +1,7 @@
-"""Fits fusion weights and thresholds to golden cases. A value stays unless another is clearly better."""
+"""Fits fusion weights, the estimates and the refusal threshold to golden cases.
+
+A value stays unless another does better on cases that were held back from the fit.
+"""
 
 import math
 import random
@@ -10,11 +13,13 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from askloop.answering.evidence.estimate import log_odds, probability
 from askloop.client import Client
 from askloop.client.sync import Progress
 from askloop.core.errors import Conflict, InvalidInput
 from askloop.core.overrides import Overrides
-from askloop.core.tuning import Change, Measurement, Reading, Scores, Thresholds, TuningReport, Weights
+from askloop.core.tuning import Change, Estimator, Measurement, Reading, Scores, TuningReport, Weights
+from askloop.evaluation.logistic import fit_weights
 from askloop.text.folding import fold
 
 _FOLDS = 5
@@ -25,15 +30,26 @@ _FEWEST_EACH_SIDE = 5
 _CHANCE = 0.004
 _SHUFFLES = 4000
 _LEAST_GAIN = 0.01
-# What turning good evidence away costs, where trusting bad evidence costs 1.
-_COST_OF_DOUBT = {"relevant_strength": 2.0, "ambiguous_strength": 1.0, "high_strength": 0.25}
+# What refusing good evidence costs, where failing to refuse costs 1.
+_COST_OF_REFUSING = 2.0
+# How firmly a refit is held to the weights in force. The firmest moves little but the bias.
+_STIFFNESSES = (10, 40, 1000)
 
 
 @dataclass(frozen=True)
 class Fit:
     choice: int
     """Which of each case's readings."""
-    thresholds: Thresholds
+    estimator: Estimator
+    relevant_strength: float
+
+    def estimates(self, case: Measurement) -> tuple[float, float]:
+        """Returns the strength and the confidence that the case would have."""
+        reading = case.readings[self.choice]
+        if not reading.features:
+            return -math.inf if reading.strength is None else reading.strength, reading.confidence
+        strength, confidence = (log_odds(each, reading.features) for _, each in self.estimator)
+        return strength, probability(min(strength, confidence))
 
 
 def tune(
@@ -59,35 +75,45 @@ def tune(
         return report
     kept = (tuning or Overrides()).model_dump()
     for name, change in report.changes.items():
-        kept["retrieval" if name in Weights.model_fields else "answering"][name] = change.fitted
+        setting, _, feature = name.partition(".")
+        section = kept["retrieval" if name in Weights.model_fields else "answering"]
+        section[setting] = section.get(setting, {}) | {feature: change.fitted} if feature else change.fitted
     client.put_kb(kb, tuning=kept)
     return report.but(applied=True)
 
 
 def cross_validate(cases: Sequence[Measurement]) -> TuningReport:
     """Scores each fifth of the cases under a fit to the rest, and proposes the fit to them all."""
-    current = Fit(0, cases[0].thresholds)
+    current = Fit(0, cases[0].estimator, cases[0].thresholds.relevant_strength)
     unanswerable = sum(case.refusal for case in cases)
     answerable = len(cases) - unanswerable
-
-    def fit(chosen: Sequence[Measurement]) -> Fit:
-        if answerable < _FEWEST_ANSWERABLE:
-            return current
-        return _fit(chosen, current, refusal_too=unanswerable >= _FEWEST_UNANSWERABLE)
-
     dealt = sorted(random.Random(0).sample(cases, len(cases)), key=lambda case: case.refusal)
-    held_back: list[tuple[Measurement, Fit]] = []
-    for part in range(_FOLDS):
-        fitted = fit([case for n, case in enumerate(dealt) if n % _FOLDS != part])
-        held_back += [(case, fitted) for case in dealt[part::_FOLDS]]
-    before, after = _score([(case, current) for case in cases]), _score(held_back)
-    old, new = (
-        vars(cases[0].readings[each.choice].weights) | vars(each.thresholds) for each in (current, fit(cases))
+    before = _score([(case, current) for case in cases])
+
+    def fit(chosen: Sequence[Measurement], stiffness: float | None) -> Fit:
+        return _fit(chosen, current, stiffness, refusal_too=unanswerable >= _FEWEST_UNANSWERABLE)
+
+    def held_back(stiffness: float | None) -> Scores:
+        scored: list[tuple[Measurement, Fit]] = []
+        for part in range(_FOLDS):
+            fitted = fit([case for n, case in enumerate(dealt) if n % _FOLDS != part], stiffness)
+            scored += [(case, fitted) for case in dealt[part::_FOLDS]]
+        return _score(scored)
+
+    tried = (
+        [(held_back(each), each) for each in (None, *_STIFFNESSES)]
+        if answerable >= _FEWEST_ANSWERABLE
+        else []
     )
-    changes = {name: Change(current=old[name], fitted=new[name]) for name in old if old[name] != new[name]}
-    notes = _shortages(answerable, unanswerable)
-    if changes and not _is_better(after, before):
-        changes = {}
+    better = [(scores, stiffness) for scores, stiffness in tried if _is_better(scores, before)]
+    after, notes, changes = before, _shortages(answerable, unanswerable), {}
+    if better:
+        after, stiffness = min(better, key=lambda pair: pair[0].confidence_error or 0)
+        old, new = (_settings(cases[0], each) for each in (current, fit(cases, stiffness)))
+        changes = {
+            name: Change(current=old[name], fitted=new[name]) for name in old if old[name] != new[name]
+        }
+    elif any(scores != before for scores, _ in tried):
         notes.append("The fitted values did no better on the held-back cases, so none is proposed.")
     return TuningReport(
         answerable=answerable,
@@ -97,6 +123,11 @@ def cross_validate(cases: Sequence[Measurement]) -> TuningReport:
         changes=changes,
         notes=notes,
     )
+
+
+def _settings(case: Measurement, fit: Fit) -> dict[str, float]:
+    weights = {f"{kind}_weights.{name}": each[name] for kind, each in fit.estimator for name in each}
+    return vars(case.readings[fit.choice].weights) | {"relevant_strength": fit.relevant_strength} | weights
 
 
 def _shortages(answerable: int, unanswerable: int) -> list[str]:
@@ -110,29 +141,44 @@ def _shortages(answerable: int, unanswerable: int) -> list[str]:
     return notes
 
 
-def _fit(cases: Sequence[Measurement], current: Fit, *, refusal_too: bool) -> Fit:
+def _fit(cases: Sequence[Measurement], current: Fit, stiffness: float | None, *, refusal_too: bool) -> Fit:
+    """With no `stiffness`, the estimates stay as they are."""
     ranked = np.array([[each.ndcg for each in case.readings] for case in cases if not case.refusal])
     best = int(ranked.mean(axis=0).argmax())
     choice = best if _is_clear(ranked[:, best] - ranked[:, 0]) else 0
-    readings = [(case.refusal, case.readings[choice]) for case in cases]
-    good = [_strength(each) for _, each in readings if each.supported]
-    unanswerable = [_strength(each) for refusal, each in readings if refusal and refusal_too]
-    unsupported = [_strength(each) for _, each in readings if not each.supported]
-    fitted, floor = {}, -math.inf
-    for name, cost in _COST_OF_DOUBT.items():
-        bad = unanswerable if name == "relevant_strength" else unsupported
-        fitted[name] = floor = _cut(good, bad, cost, max(getattr(current.thresholds, name), floor), floor)
-    return Fit(choice, Thresholds(**fitted))
+    estimator = current.estimator
+    if stiffness is not None:
+        estimator = _refitted([case.readings[choice] for case in cases], estimator, stiffness, refusal_too)
+    fit = Fit(choice, estimator, current.relevant_strength)
+    good = [fit.estimates(case)[0] for case in cases if case.readings[choice].supported]
+    bad = [fit.estimates(case)[0] for case in cases if case.refusal and refusal_too]
+    return Fit(choice, estimator, _cut(good, bad, current.relevant_strength))
 
 
-def _cut(good: list[float], bad: list[float], cost: float, current: float, floor: float) -> float:
+def _refitted(
+    readings: list[Reading], estimator: Estimator, stiffness: float, strength_too: bool
+) -> Estimator:
+    """With no case that expects a refusal, a refit of the strength would learn never to refuse."""
+    labelled = {
+        "confidence": [(each.features, each.right) for each in readings if each.features],
+        "strength": [(each.features, each.supported) for each in readings if each.features and strength_too],
+    }
+    fitted = {
+        kind: fit_weights(examples, getattr(estimator, kind), stiffness)
+        for kind, examples in labelled.items()
+        if _FEWEST_EACH_SIDE <= sum(label for _, label in examples) <= len(examples) - _FEWEST_EACH_SIDE
+    }
+    return estimator.but(**fitted)
+
+
+def _cut(good: list[float], bad: list[float], current: float) -> float:
     """The strength that best parts good evidence from bad. Each side counts alike, whatever its size."""
     if min(len(good), len(bad)) < _FEWEST_EACH_SIDE:
         return current
     strengths = np.array([*good, *bad])
-    worth = np.repeat([cost / len(good), -1 / len(bad)], [len(good), len(bad)]) * len(strengths)
+    worth = np.repeat([_COST_OF_REFUSING / len(good), -1 / len(bad)], [len(good), len(bad)]) * len(strengths)
     seen = sorted(set(filter(math.isfinite, [*good, *bad])))
-    cuts = np.array([current, *(max(floor, round((low + high) / 2, 2)) for low, high in pairwise(seen))])
+    cuts = np.array([current, *(round((low + high) / 2, 2) for low, high in pairwise(seen))])
     order = strengths.argsort()
     turned_away = np.append(0, worth[order].cumsum())[strengths[order].searchsorted(cuts)]
     best = float(cuts[turned_away.argmin()])
@@ -149,38 +195,36 @@ def _is_clear(gains: NDArray[np.float64]) -> bool:
     return bool((signs @ moved >= moved.sum() - 1e-9).mean() < _CHANCE)
 
 
-def _strength(reading: Reading) -> float:
-    return -math.inf if reading.strength is None else reading.strength
-
-
 def _score(cases: Sequence[tuple[Measurement, Fit]]) -> Scores:
-    rows = [(case.refusal, case.readings[fit.choice], fit.thresholds) for case, fit in cases]
-    refused = [(refusal, _strength(each) < at.relevant_strength) for refusal, each, at in rows]
+    at = cases[0][0].thresholds
+    rows = []
+    for case, fit in cases:
+        strength, confidence = fit.estimates(case)
+        refused = strength < fit.relevant_strength
+        rows.append((case, case.readings[fit.choice], refused, 0 if refused else confidence))
     return Scores(
-        ndcg_at_10=_mean(each.ndcg for _, each, _ in rows if each.ndcg is not None),
-        unanswerable_refused=_mean(was for refusal, was in refused if refusal),
-        answerable_refused=_mean(was for refusal, was in refused if not refusal),
-        high_grade_supported=_mean(
-            each.supported
-            for _, each, at in rows
-            if _strength(each) >= max(at.high_strength, at.relevant_strength)
+        ndcg_at_10=_mean(each.ndcg for _, each, _, _ in rows if each.ndcg is not None),
+        # A reply that says it is unsure meets a case that expects a refusal.
+        unanswerable_refused=_mean(
+            chance < at.medium_confidence for case, _, _, chance in rows if case.refusal
         ),
-        grade_accuracy=_mean(
-            each.supported == (_strength(each) >= max(at.ambiguous_strength, at.relevant_strength))
-            for _, each, at in rows
-        ),
+        answerable_refused=_mean(refused for case, _, refused, _ in rows if not case.refusal),
+        high_grade_supported=_mean(each.right for _, each, _, chance in rows if chance >= at.high_confidence),
+        grade_accuracy=_mean(each.right == (chance >= at.medium_confidence) for _, each, _, chance in rows),
+        confidence_error=_mean((chance - each.right) ** 2 for _, each, _, chance in rows),
     )
 
 
 def _is_better(after: Scores, before: Scores) -> bool:
-    """Neither ranking nor refusal is worse, and something is better."""
+    """Ranking is no worse, wrong refusals do not outweigh right ones, and something gains."""
 
     def gain(name: str) -> float:
-        return float(getattr(after, name) or 0) - float(getattr(before, name) or 0)
+        return round(float(getattr(after, name) or 0) - float(getattr(before, name) or 0), 6)
 
-    refusal = gain("unanswerable_refused") - _COST_OF_DOUBT["relevant_strength"] * gain("answerable_refused")
+    refusal = max(0, gain("unanswerable_refused")) - _COST_OF_REFUSING * gain("answerable_refused")
     guarded = [gain("ndcg_at_10"), refusal]
-    return min(guarded) >= 0 and max(*guarded, gain("grade_accuracy"), gain("high_grade_supported")) > 0
+    error = -gain("confidence_error")
+    return min(guarded) >= 0 and (error > 0 or gain("ndcg_at_10") > 0 or (refusal > 0 and error == 0))
 
 
 def _mean(values: Iterable[float]) -> float | None:

@@ -10,10 +10,16 @@ from askloop.inference.source import Source
 
 
 class OnnxReranker:
+    is_remote = False
+
     def __init__(self, settings: ModelSettings) -> None:
         source = Source(settings.reranker, "reranker", settings.cache)
         self._model = LazyModel(source, settings.reranker_max_tokens)
         self._cores = shared_cores(settings.threads)
+
+    @property
+    def identity(self) -> str:
+        return self._model.source.identity
 
     def prepare(self) -> Path:
         """The prepared folder, which can be copied elsewhere and named as the model."""

@@ -10,6 +10,8 @@ from askloop.catalog.documents import Document
 from askloop.core.chunks import Chunk, Piece
 from askloop.core.ports.index import Entry
 from askloop.ingest.files import Prepared
+from askloop.text.identifiers import held_identifiers
+from askloop.text.markup import without_markup
 from askloop.text.terms import index_terms
 
 VECTOR_TYPE = np.dtype("<f2")
@@ -32,7 +34,7 @@ def chunks_of(document: Document, pieces: Iterable[Piece]) -> Iterator[Chunk]:
 
 
 def embedded_text(chunk: Chunk) -> str:
-    return f"{chunk.subject}\n{chunk.text}"
+    return f"{chunk.subject}\n{without_markup(chunk.text)}"
 
 
 def entries_of(document: Document, batch: list[Prepared]) -> Iterator[Entry]:
@@ -42,7 +44,10 @@ def entries_of(document: Document, batch: list[Prepared]) -> Iterator[Entry]:
         own = [*shared, labels.version_label(chunk.version)]
         body = chunk.model_dump_json(exclude_defaults=True)
         if prepared.vector:
-            terms = index_terms(embedded_text(chunk)) + (name_terms if chunk.title or chunk.headings else [])
+            text = without_markup(chunk.text)
+            terms = index_terms(f"{chunk.subject}\n{text}") + held_identifiers(text, chunk.headings)
+            # A name that is only a number is left out of the subject, yet people search for it.
+            terms += [term for term in name_terms if term not in terms]
             vector = np.frombuffer(prepared.vector, VECTOR_TYPE).astype(np.float32)
             yield Entry(chunk.id, body, own, terms, vector)
         elif len(chunk.text.encode()) <= _LARGEST_INDEXED_PARENT:

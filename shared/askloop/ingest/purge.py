@@ -5,6 +5,7 @@ from itertools import islice
 
 from askloop.catalog.documents import all_documents, change_document, chores
 from askloop.catalog.kbs import KnowledgeBase, kb_key, kb_partitions, missing_kb, raise_version
+from askloop.catalog.pins import unindex_pins
 from askloop.core import storage
 from askloop.core.callers import Caller
 from askloop.core.ports.records import Change, Delete, Key, Put
@@ -41,6 +42,7 @@ def purge(app: Services, task: Task) -> None:
     if documents:
         send(app.queue, task)
         return
+    unindex_pins(app, task.subject)
     for partition in kb_partitions(task.subject):
         storage.clear(app.records, partition)
     if time.time() > float(note.body) + _WATCH_SECONDS:

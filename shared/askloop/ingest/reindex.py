@@ -6,12 +6,21 @@ from collections import Counter
 from typing import Literal
 
 from askloop.catalog.documents import Document, all_documents, change_document
-from askloop.catalog.indexes import Index, Indexes, change_indexes, choice_of, embedder_of, load_indexes
+from askloop.catalog.indexes import (
+    LAYOUT,
+    Index,
+    Indexes,
+    change_indexes,
+    choice_of,
+    embedder_of,
+    load_indexes,
+)
 from askloop.catalog.kbs import all_kbs
+from askloop.catalog.pins import index_all_pins
 from askloop.core.callers import Caller
 from askloop.core.catalog import IndexInfo, IndexStatus, Reindex
 from askloop.core.deadline import Deadline
-from askloop.core.errors import AskloopError, Conflict
+from askloop.core.errors import AskloopError, Conflict, Misconfigured
 from askloop.core.services import Services
 from askloop.core.settings.models import ModelSettings
 from askloop.core.tasks import Task, send
@@ -19,6 +28,8 @@ from askloop.core.values import new_id
 from askloop.ingest.pipeline import enqueue
 
 _PASS_SECONDS = 60
+# A command that only asks one question is over by then, and so does not wait for the build.
+_SECONDS_BEFORE_STARTING = 3
 _STALLED_SECONDS = 900
 
 
@@ -49,10 +60,10 @@ def start(app: Services, caller: Caller, wanted: Reindex) -> IndexStatus:
     if wanted.embedder not in (None, configured.embedder):
         named = {"embedder": wanted.embedder, "reranker": configured.reranker}
         choice = choice_of(ModelSettings.model_validate(named).but(embedder_api=configured.embedder_api))
-    fresh = Index(name=new_id(), choice=choice, chunk_size=wanted.chunk_size)
+    fresh = Index(name=new_id(), choice=choice, chunk_size=wanted.chunk_size, layout=LAYOUT)
 
     def begin(now: Indexes) -> Indexes:
-        if now.building:
+        if now.building and not now.automatic:
             raise Conflict("A reindex is under way; wait for it, or cancel it.")
         if wanted.rollback and not now.previous:
             raise Conflict("There is no earlier index to roll back to.")
@@ -62,7 +73,14 @@ def start(app: Services, caller: Caller, wanted: Reindex) -> IndexStatus:
         ]
         # A rollback first brings the earlier index up to date.
         building = now.previous if wanted.rollback else fresh
-        return now.but(building=building, accepted=accepted, passed=time.time(), remaining=None, error=None)
+        return now.but(
+            building=building,
+            automatic=False,
+            accepted=accepted,
+            passed=time.time(),
+            remaining=None,
+            error=None,
+        )
 
     indexes = change_indexes(app, begin)
     send(app.queue, Task(name="reindex"))
@@ -77,11 +95,34 @@ def cancel(app: Services, caller: Caller) -> IndexStatus:
 
 
 def resume(app: Services) -> None:
-    """Starts the passes again if they have stopped."""
+    """Starts the passes again if they have stopped, or a build if the index is of an earlier layout."""
     indexes = load_indexes(app)
+    if _is_outdated(indexes):
+        _start_by_itself(app, indexes)
     if indexes.building and (indexes.error or time.time() > indexes.passed + _STALLED_SECONDS):
         change_indexes(app, lambda now: now.but(error=None, passed=time.time()))
         send(app.queue, Task(name="reindex"))
+
+
+def _is_outdated(indexes: Indexes) -> bool:
+    return indexes.active.layout < LAYOUT and not indexes.building
+
+
+def _start_by_itself(app: Services, indexes: Indexes) -> None:
+    try:
+        embedder_of(app, indexes, indexes.active)
+    except Misconfigured:
+        # Every document would fail. Questions already say which setting to restore.
+        return
+
+    def begin(now: Indexes) -> Indexes:
+        if not _is_outdated(now):
+            return now
+        same = now.active.but(name=new_id(), layout=LAYOUT)
+        return now.but(building=same, automatic=True, passed=time.time(), remaining=None, error=None)
+
+    change_indexes(app, begin)
+    send(app.queue, Task(name="reindex"), delay=_SECONDS_BEFORE_STARTING)
 
 
 def advance(app: Services, task: Task) -> None:
@@ -96,6 +137,10 @@ def advance(app: Services, task: Task) -> None:
     if target is None:
         return
     working = found["start"] + found["wait"]
+    if not (working or found["failed"]):
+        indexes = load_indexes(app)
+        if indexes.building and indexes.building.name == target:
+            index_all_pins(app, indexes, indexes.building)
 
     def record(now: Indexes) -> Indexes:
         if not now.building or now.building.name != target:

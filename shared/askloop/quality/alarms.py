@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 _SAMPLES: dict[Watched, list[str]] = {
     "confidence": ["graded"],
     "low_rate": ["graded"],
+    "low_confidence_rate": ["graded"],
     "no_answer_rate": ["graded"],
     "coverage": ["written"],
     "stars": ["starred"],

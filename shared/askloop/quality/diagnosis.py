@@ -1,6 +1,7 @@
 """The likely reason that an answer was bad."""
 
-from askloop.answering.evidence import gather
+from askloop.answering.context import trial_context
+from askloop.answering.evidence.search import search
 from askloop.catalog.scope import open_scope
 from askloop.core.answers import AnswerRecord
 from askloop.core.callers import ADMIN, Caller
@@ -8,9 +9,9 @@ from askloop.core.errors import NotFound
 from askloop.core.overrides import Overrides
 from askloop.core.quality import Cause
 from askloop.core.services import Services
-from askloop.core.stopwatch import Stopwatch
+from askloop.text.markup import plain
 
-_DEEP = Overrides(retrieval={"recall": 100, "rerank_depth": 60, "rerank_margin": 10, "fusion_weight": 0})
+_DEEP = Overrides(retrieval={"recall": 100, "rerank_depth": 60, "rerank_enough": 100, "fusion_weight": 0})
 
 
 def cause_from_trace(record: AnswerRecord) -> Cause:
@@ -24,7 +25,8 @@ def cause_from_trace(record: AnswerRecord) -> Cause:
         agreed = all(stage in each.stages and each.stages[stage].rank <= 2 for stage in ("bm25", "vector"))
         if agreed and (each.kb, each.document) not in used and record.grade != "LOW":
             return "lost_in_rerank"
-    return "not_grounded" if record.grade == "HIGH" else "not_in_knowledge_base"
+    likely_held = record.grade == "HIGH" or (trace.strength or 0) > 0
+    return "not_grounded" if likely_held else "not_in_knowledge_base"
 
 
 def diagnose(app: Services, record: AnswerRecord) -> tuple[Cause, str | None]:
@@ -34,12 +36,17 @@ def diagnose(app: Services, record: AnswerRecord) -> tuple[Cause, str | None]:
         scope = open_scope(app, asker, record.kbs, record.filters)
     except NotFound:
         return cause_from_trace(record), None
-    evidence = gather(app.overridden(_DEEP), scope, record.standalone, Stopwatch())
-    if evidence.grade == "LOW":
+    context = trial_context(app.overridden(_DEEP), scope, record.standalone)
+    found = search(context, record.standalone)
+    # Below even odds, the passages more likely lack the answer than hold it.
+    if found.strength < 0:
         return "not_in_knowledge_base", None
-    best = max(evidence.sources, key=lambda source: source.score).chunk
+    best = found.excerpts[0].chunk
     kb = scope.kbs[best.kb_id].name
-    if any(each.document == best.document and best.text in each.text for each in record.trace.evidence):
+    if any(
+        each.document == best.document and plain(best.text) in plain(each.text)
+        for each in record.trace.evidence
+    ):
         return cause_from_trace(record), best.document
     recalled = {(each.kb, each.document, each.position) for each in record.trace.candidates}
     return "lost_in_rerank" if (

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
-from askloop.answering.cache import DISLIKED
+from askloop.answering.reuse.cache import DISLIKED
 from askloop.catalog.answers import answer_key, expiry_of, load_answers, own_answer
 from askloop.catalog.reactions import REACTIONS, announce, reason_to_review, review_key
 from askloop.core import storage

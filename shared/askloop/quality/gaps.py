@@ -36,9 +36,7 @@ def content_gaps(
     unanswered = [
         record
         for record in (each.record for each in observe(app, ids[:_MOST_READ]).values())
-        if (record.grade == "LOW" or record.outcome == "no_answer")
-        and not record.short_circuited
-        and (not kb or kb in record.kbs)
+        if record.outcome in ("low_confidence", "no_answer") and (not kb or kb in record.kbs)
     ]
     topics = by_topic([record.standalone for record in unanswered])[:limit]
     gaps = [_gap([unanswered[place] for place in places]) for places in topics]

@@ -21,6 +21,7 @@ from opentelemetry.trace import set_span_in_context
 
 from askloop.core.answers import AnswerRecord
 from askloop.core.errors import Misconfigured
+from askloop.core.ports.chat import Usage
 from askloop.core.quality import Observed
 from askloop.core.settings.langfuse import LangfuseSettings
 
@@ -77,11 +78,21 @@ def observations(
     stages = sorted((each.start, each.start + each.ms / 1000, each.name) for each in record.trace.spans)
     times = [record.created, *(moment for stage in stages for moment in stage[:2])]
     root = add("ask", Context(), min(times), max(times), _of_answer(record))
+    # After a corrective search a stage has run twice, each time with a call of its own.
+    calls = {
+        name: iter([each for each in record.trace.usage if each.stage == name]) for name in _MODEL_STAGES
+    }
     for start, end, name in stages:
         recalled = _metadata(memories=record.trace.memories, memory_text=memories) if name == "memory" else {}
         stage = add(name, root, start, end, recalled)
         if name in _MODEL_STAGES:
-            add(f"{name}.chat", stage, start, end, _of_model_call(record, name, provider))
+            add(
+                f"{name}.chat",
+                stage,
+                start,
+                end,
+                _of_model_call(record, name, next(calls[name], None), provider),
+            )
     return spans
 
 
@@ -131,13 +142,12 @@ def _of_answer(record: AnswerRecord) -> Attributes:
     }
 
 
-def _of_model_call(record: AnswerRecord, stage: str, provider: str | None) -> Attributes:
+def _of_model_call(record: AnswerRecord, stage: str, usage: Usage | None, provider: str | None) -> Attributes:
     call: Attributes = {
         Attribute.OBSERVATION_TYPE: "generation",
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": _PROVIDERS.get(provider or ""),
     }
-    usage = next((each for each in record.trace.usage if each.stage == stage), None)
     if usage is None:
         return call | _warning("The model gave no usable reply.")
     # Langfuse adds these up, so cached tokens are taken out of the input.

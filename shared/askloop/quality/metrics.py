@@ -149,6 +149,7 @@ def figures(tally: Tally, prices: Mapping[str, Price]) -> Figures:
         confidence=mean("confidence", graded * MILLIONTHS),
         coverage=mean("coverage", tally["written"] * MILLIONTHS),
         low_rate=mean("grade:LOW", graded),
+        low_confidence_rate=mean("outcome:low_confidence", graded),
         no_answer_rate=mean("outcome:no_answer", graded),
         thumbs_up=tally["up"],
         thumbs_down=tally["down"],

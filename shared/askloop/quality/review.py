@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from askloop.answering.pins import put_pin
 from askloop.catalog.answers import expiry_of
+from askloop.catalog.pins import put_pins
 from askloop.catalog.reactions import observe, reason_to_review, review_key
 from askloop.core import storage
 from askloop.core.answers import AnswerRecord
@@ -85,12 +85,14 @@ def _kb_of(record: AnswerRecord, named: str | None) -> str:
 def pin(app: Services, caller: Caller, review_id: str, request: PinRequest) -> PinInfo:
     record = _load(app, caller, review_id)[0].record
     kb = _kb_of(record, request.kb)
-    cited = list(dict.fromkeys(each.document for each in record.citations if each.kb == kb))
+    cited = list(
+        dict.fromkeys(each.document for each in record.citations if each.kb == kb and not each.source)
+    )
     filled = request.but(
         question=request.question or record.standalone,
         documents=cited if request.documents is None else request.documents,
     )
-    return put_pin(app, caller, kb, filled, *_closing(app, record, "pinned"))
+    return put_pins(app, caller, kb, [filled], *_closing(app, record, "pinned"))[0]
 
 
 def promote(app: Services, caller: Caller, review_id: str, promotion: Promotion) -> Case:

@@ -8,6 +8,8 @@ from askloop.core.answers import Answer, Passage, Trace
 from askloop.core.golden import Expectations, Measures
 from askloop.quality.phrases import Wording
 from askloop.text.folding import fold
+from askloop.text.markup import plain
+from askloop.text.replies import SHORTENED, UNSURE
 from askloop.text.terms import content_words, index_terms
 
 _REFUSALS = ("no_answer", "out_of_scope", "handoff")
@@ -49,9 +51,11 @@ class Scoring:
         marked = set(map(int, _MARKER.findall(answer.answer))) & {each.n for each in answer.citations}
         self.cited = list(dict.fromkeys(each.document for each in answer.citations if each.n in marked))
         text = _MARKER.sub(lambda marker: " " if int(marker[1]) in marked else marker[0], answer.answer)
+        for own_words in (*UNSURE, *SHORTENED):
+            text = text.replace(own_words, "")
         self._prose = "" if answer.outcome == "no_answer" else text
         self._said = Wording(self._prose)
-        self._passages = [Wording(_whole(each)) for each in trace.evidence]
+        self._passages = [Wording(plain(_whole(each))) for each in trace.evidence]
         self._of_document = [
             not case.document or is_among(case.document, [each.document]) for each in trace.evidence
         ]
@@ -64,14 +68,20 @@ class Scoring:
     def makes_claims(self) -> bool:
         return self.answer.outcome in ("answered", "low_confidence")
 
+    @property
+    def refuses(self) -> bool:
+        """An unsure reply passes nothing off as the answer, unless a chat model wrote it from no source."""
+        answer = self.answer
+        return answer.outcome in _REFUSALS or (answer.outcome == "low_confidence" and not answer.ungrounded)
+
     def reasons(self) -> list[str]:
         case, answer = self.case, self.answer
         reasons = []
-        if case.refusal and answer.outcome not in _REFUSALS:
+        if case.refusal and not self.refuses:
             reasons.append("did not refuse")
         if self.expects_answer and answer.outcome == "no_answer":
             reasons.append("found no answer")
-        reasons += (f"the answer lacks {each!r}" for each in case.must_contain if each not in self._said)
+        reasons += (f"the answer lacks {each!r}" for each in case.must_contain if not self._says(each))
         if case.document and not is_among(case.document, self.cited):
             reasons.append(f"did not cite {case.document!r}")
         if case.quotation and not any(self._holding([case.quotation])):
@@ -82,7 +92,7 @@ class Scoring:
     def measures(self) -> Measures:
         case, evidence = self.case, "\n".join(map(_whole, self.trace.evidence))
         sought = [case.quotation] if case.quotation else case.must_contain
-        found = [any(each in passage for passage in self._passages) for each in case.must_contain]
+        found = [any(plain(each) in passage for passage in self._passages) for each in case.must_contain]
         found += [any(self._holding([case.quotation]))] if case.quotation else []
         found += [any(self._of_document)] if case.document else []
         relevant = self._holding(sought) if sought else self._of_document
@@ -94,17 +104,21 @@ class Scoring:
             citation_coverage=self.trace.citation_coverage if self.makes_claims else None,
         )
 
+    def _says(self, phrase: str) -> bool:
+        """A phrase may have been copied from a source with its markup, which no quotation has."""
+        return phrase in self._said or plain(phrase) in self._said
+
     def _holding(self, phrases: list[str]) -> list[bool]:
         """For each passage, whether it is of the expected document and holds any of these."""
         return [
-            right and any(each in passage for each in phrases)
+            right and any(plain(each) in passage for each in phrases)
             for right, passage in zip(self._of_document, self._passages, strict=True)
         ]
 
     def _correctness(self) -> float | None:
         case = self.case
         if case.refusal:
-            return float(self.answer.outcome in _REFUSALS)
+            return float(self.refuses)
         if case.must_contain:
-            return mean(each in self._said for each in case.must_contain)
+            return mean(map(self._says, case.must_contain))
         return _share_of_words(case.quotation, self._prose) if case.quotation else None

@@ -1,17 +1,17 @@
 """Tries one golden case afresh: no cache, pin, memory or experiment, and no record of the answer."""
 
-from askloop.answering.respond import Asking, Response, consult_model, respond
-from askloop.answering.understand import without_model
+from askloop.answering.ask import respond
+from askloop.answering.context import Context, trial_context
+from askloop.answering.response import Response
 from askloop.catalog.documents import load_documents
 from askloop.catalog.kbs import KnowledgeBase
 from askloop.catalog.scope import open_scope
 from askloop.core.callers import ADMIN, Caller
 from askloop.core.deadline import Deadline
 from askloop.core.errors import AskloopError
-from askloop.core.golden import Attempt, Case, CaseResult
+from askloop.core.golden import Attempt, Case, CaseRequest, CaseResult
 from askloop.core.overrides import Overrides
 from askloop.core.services import Services
-from askloop.core.stopwatch import Stopwatch
 from askloop.quality import runs
 from askloop.quality.golden import admins_kb, load_case
 from askloop.quality.judge import judged
@@ -22,32 +22,31 @@ _KEPT_CHARACTERS = 300
 
 
 def try_case(app: Services, caller: Caller, name: str, case_id: str, attempt: Attempt) -> CaseResult:
-    deadline = Deadline.after(app.settings.answering.deadline)
     kb = admins_kb(app, caller, name)
     case = load_case(app, kb, case_id)
     overrides = runs.overrides_for(app, kb, attempt.run, case.id) if attempt.run else attempt.overrides
-    result = _result(app, kb, case, _response(app, kb, case, overrides, deadline), deadline)
+    context = case_context(app, kb.name, case, overrides)
+    result = _result(app, kb, case, _response(context), context.deadline)
     if attempt.run:
         runs.keep(app, kb, attempt.run, result)
     return result
 
 
-def _response(
-    app: Services, kb: KnowledgeBase, case: Case, overrides: Overrides | None, deadline: Deadline
-) -> Response:
-    caller = Caller(user=case.caller.user, roles=case.caller.roles) if case.caller else ADMIN
-    scope = open_scope(app, caller, [kb.name], case.filters)
-    app = tuned(app, scope).overridden(overrides or Overrides())
-    query = without_model(case.question, [], list(scope.kbs.values()))
-    asking = Asking(case.question, scope, query, deadline, Stopwatch(), use_memory=False)
-    consult_model(app, asking)
-    deltas = respond(app, asking)
+def _response(context: Context) -> Response:
+    deltas = respond(context)
     try:
         while True:
             next(deltas)
     except StopIteration as end:
         response: Response = end.value
         return response
+
+
+def case_context(app: Services, kb: str, case: CaseRequest, overrides: Overrides | None = None) -> Context:
+    """Returns the context in which a case is asked: as its caller, and outside any experiment."""
+    caller = Caller(user=case.caller.user, roles=case.caller.roles) if case.caller else ADMIN
+    scope = open_scope(app, caller, [kb], case.filters)
+    return trial_context(tuned(app, scope).overridden(overrides or Overrides()), scope, case.question)
 
 
 def _result(
@@ -57,7 +56,7 @@ def _result(
     scoring = Scoring(case, answer, trace)
     notes = [f"There is no document named {each!r}." for each in _unknown(app, kb, case, response)]
     if trace.degraded:
-        notes.append("The chat model failed, so part of the answer was made without it.")
+        notes.append("A model or a source failed, so part of the answer was made without it.")
     by_judge = None
     if (judge := app.settings.judge) and trace.evidence:
         try:

@@ -1,23 +1,29 @@
 """Runs one golden case under each set of fusion weights that `askloop tune` chooses from."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from askloop.answering.grade import assess
-from askloop.catalog.scope import open_scope
-from askloop.core.callers import ADMIN, Caller
+from askloop.answering.evidence.estimate import estimator_for
+from askloop.answering.evidence.search import Findings, read, search
+from askloop.answering.writing.extracted import sure_quotations
+from askloop.catalog.indexes import embedder_of
+from askloop.core.callers import Caller
 from askloop.core.chunks import Candidate, Chunk
+from askloop.core.errors import Unavailable
 from askloop.core.golden import CaseRequest
+from askloop.core.overrides import Overrides
 from askloop.core.ports.models import Reranker
 from askloop.core.services import Services
-from askloop.core.stopwatch import Stopwatch
 from askloop.core.tuning import Measurement, MeasureRequest, Reading, Thresholds, Weights
 from askloop.quality.beir import ndcg
+from askloop.quality.phrases import Wording
+from askloop.quality.trial import case_context
 from askloop.retrieval.fusion import fuse
-from askloop.retrieval.rerank import rerank
-from askloop.retrieval.search import check_length, retrieve
-from askloop.text.folding import fold
+from askloop.retrieval.search import check_length
+from askloop.text.markup import plain
+
+SUPPORTING_PASSAGES = 10
+"""The evidence holds an answer if one of this many passages does: about what a chat model is given."""
 
 # Few, since each one more is another chance of a gain that is only luck.
 _GRID = [
@@ -36,6 +42,14 @@ class _Remembering:
     reranker: Reranker
     logits: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def identity(self) -> str:
+        return self.reranker.identity
+
+    @property
+    def is_remote(self) -> bool:
+        return self.reranker.is_remote
+
     def load(self) -> None:
         self.reranker.load()
 
@@ -49,53 +63,62 @@ def measure(app: Services, caller: Caller, request: MeasureRequest) -> Measureme
     caller.require_admin()
     case = request.case
     check_length(app, case.question)
-    asker = caller.acting_for(case.caller.user, case.caller.roles) if case.caller else ADMIN
-    scope = open_scope(app, asker, [request.kb], case.filters)
-    # The knowledge base's own settings, whatever experiment the asker is in.
-    (kb,) = scope.kbs.values()
-    if kb.settings.tuning:
-        app = app.overridden(kb.settings.tuning)
-    app = replace(app, reranker=_Remembering(app.reranker))
-    found = retrieve(app, scope, case.question, Stopwatch())
-    expected = {each.chunk.id for each in found.ranked if _is_expected(case, each.chunk)}
-    unrefusing = app.settings.answering.but(relevant_strength=-math.inf)
+    remote = _Remembering(app.remote_reranker) if app.remote_reranker else None
+    context = case_context(
+        replace(app, reranker=_Remembering(app.reranker), remote_reranker=remote), request.kb, case
+    )
+    app, first = context.app, search(context, case.question)
+    if first.reranked_locally:
+        raise Unavailable("The remote reranker failed, and the local one's scores would mislead the tuning.")
 
-    def reading(weights: Weights, ranked: list[Candidate]) -> Reading:
-        assessment = assess(found.query, ranked, unrefusing)
-        sources = [each.chunk for each in assessment.relevant]
-        names = [_EXPECTED if each.chunk.id in expected else each.chunk.document for each in ranked]
-        answerable = case.document or case.quotation or case.must_contain
-        return Reading(
-            weights=weights,
-            ndcg=ndcg(names, {_EXPECTED: 1}) if answerable else None,
-            strength=assessment.strength,
-            supported=any(chunk.id in expected for chunk in sources),
-        )
-
-    def ranking(weights: Weights) -> list[Candidate]:
-        settings = app.settings.retrieval.but(**vars(weights))
+    def under(weights: Weights) -> Findings:
+        other = replace(context, app=app.overridden(Overrides(retrieval=vars(weights))))
         recalled = [
             Candidate(each.chunk, {key: at for key, at in each.stages.items() if key in ("bm25", "vector")})
-            for each in found.ranked
+            for each in first.retrieved.ranked
         ]
-        return rerank(found.query, fuse(recalled, settings, found.query), app.reranker, settings)
+        fused = replace(
+            first.retrieved, ranked=fuse(recalled, other.app.settings.retrieval, first.retrieved.query)
+        )
+        return read(other, replace(first, retrieved=fused))
 
     current = Weights.model_validate(vars(app.settings.retrieval))
-    others = [reading(weights, ranking(weights)) for weights in _GRID if weights != current]
+    embedder = embedder_of(app, context.scope.indexes, context.scope.index)
     return Measurement(
         refusal=case.refusal,
         thresholds=Thresholds.model_validate(vars(app.settings.answering)),
-        readings=[reading(current, found.ranked), *others],
+        estimator=estimator_for(embedder, remote or app.reranker, app.settings.answering),
+        readings=[
+            _reading(case, current, first),
+            *(_reading(case, weights, under(weights)) for weights in _GRID if weights != current),
+        ],
+    )
+
+
+def _reading(case: CaseRequest, weights: Weights, found: Findings) -> Reading:
+    ranked = [each.chunk for each in found.retrieved.ranked]
+    names = [_EXPECTED if _is_expected(case, chunk) else chunk.document for chunk in ranked]
+    quotations = sure_quotations(found) if found.excerpts else []
+    said = Wording("\n".join(f"{each.heading}\n{each.text}" for each in quotations))
+    answerable = case.document or case.quotation or case.must_contain
+    return Reading(
+        weights=weights,
+        ndcg=ndcg(names, {_EXPECTED: 1}) if answerable else None,
+        strength=found.strength if found.excerpts else None,
+        confidence=found.confidence,
+        features=found.features,
+        supported=_EXPECTED in names[:SUPPORTING_PASSAGES],
+        right=any(_is_expected(case, each.chunk) for each in quotations)
+        and all(each in said for each in case.must_contain),
     )
 
 
 def _is_expected(case: CaseRequest, chunk: Chunk) -> bool:
     if chunk.document in case.forbidden or case.document not in (None, chunk.document):
         return False
-    if case.quotation:
-        return _holds(chunk, case.quotation)
-    return bool(case.document) or any(_holds(chunk, phrase) for phrase in case.must_contain)
-
-
-def _holds(chunk: Chunk, phrase: str) -> bool:
-    return "".join(fold(phrase).split()) in "".join(fold(chunk.text).split())
+    if case.document and not case.quotation:
+        return True
+    text = Wording(plain(chunk.text))
+    return any(
+        plain(phrase) in text for phrase in ([case.quotation] if case.quotation else case.must_contain)
+    )

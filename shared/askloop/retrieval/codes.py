@@ -1,16 +1,74 @@
-"""Part numbers and other codes, which models take for one another."""
+"""Part numbers, dates and article numbers, which models take for one another."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from askloop.core.chunks import Chunk
 from askloop.text.folding import fold
+from askloop.text.identifiers import Identifier, asked_identifiers, held_identifiers
+from askloop.text.markup import plain
+from askloop.text.terms import index_terms, share_held, topic_words
 
 # Bounded, so that a long hyphenated run costs no more than its length.
 _COMPOUND = re.compile(r"[a-z0-9]{1,32}(?:[-_][a-z0-9]{1,32}){0,7}")
 _CODE = re.compile(r"[a-z]+\d\d\w*|\d+[a-z]+\d\w*|[a-z]+\d[a-z]+\d\w*|\d{5,}\w*")
 _SHAPES = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10, "-_")
+# "What does clause 4.2 say?" asks for the clause, which need not hold these words.
+_ABOUT_TEXT = "say said state text read content provide 内容 原文 全文 规定 条文 说 写 讲"
+# "Section 2 of form I-9" is no lookup of every section 2: the other words must fit too.
+_LEAST_FIT = 0.5
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The dates, articles and codes that a question names, and its other words."""
+
+    identifiers: tuple[Identifier, ...]
+    codes: frozenset[str]
+    other_words: frozenset[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.identifiers or self.codes)
+
+    def is_held(self, text: str, headings: Sequence[str] = ()) -> bool:
+        """Tells whether the text has a code that was asked for, and a date or article of each kind."""
+        if self.codes and self.codes.isdisjoint(_compounds("\n".join([*headings, text]))):
+            return False
+        held = set(held_identifiers(text, headings)) if self.identifiers else set()
+        kinds = {each.kind for each in self.identifiers}
+        # An article's number is unique in its document, so its chapter need not be found too.
+        needed = kinds - {"chapter"} if "article" in kinds else kinds
+        return needed <= {each.kind for each in self.identifiers if not held.isdisjoint(each.terms)}
+
+    def fit(self, text: str) -> float:
+        """Returns the share of the other words that the text holds."""
+        return share_held(self.other_words, set(index_terms(text))) if self.other_words else 1.0
+
+    def matches(self, chunk: Chunk, text: str) -> bool:
+        """Tells whether this part of a chunk is what the question looks up."""
+        held = bool(self) and self.is_held(text, chunk.headings)
+        return held and self.fit(f"{chunk.subject}\n{text}") >= _LEAST_FIT
+
+
+@lru_cache(maxsize=64)
+def lookup_in(question: str) -> Lookup:
+    identifiers, rest = tuple(asked_identifiers(question)), fold(question)
+    for each in identifiers:
+        rest = rest.replace(each.spelling, " ")
+    codes = frozenset(filter(_CODE.fullmatch, _compounds(rest)))
+    if not (identifiers or codes):
+        return Lookup((), codes, frozenset())
+    words = topic_words(rest) - topic_words(_ABOUT_TEXT)
+    return Lookup(identifiers, codes, frozenset(each for each in words if not _is_part_of(each, codes)))
+
+
+def exact_matches(query: str, chunks: Sequence[Chunk]) -> set[str]:
+    """Returns the ids of the chunks that hold the date or article that the question looks up."""
+    lookup = lookup_in(query)
+    return {each.id for each in chunks if lookup.identifiers and lookup.matches(each, plain(each.text))}
 
 
 def lookalikes(query: str, chunks: Sequence[Chunk]) -> list[bool]:
@@ -32,6 +90,10 @@ def lookalikes(query: str, chunks: Sequence[Chunk]) -> list[bool]:
         and any(word.translate(_SHAPES) in shapes for word in each if not word.isalpha())
         for each in held
     ]
+
+
+def _is_part_of(word: str, codes: frozenset[str]) -> bool:
+    return word.replace("-", "") in codes
 
 
 def _compounds(text: str) -> list[str]:

@@ -1,54 +1,78 @@
-"""Replaces what people say with what the documents say."""
+"""Adds what the documents say to what people say."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
+from typing import NamedTuple
 
 from askloop.text.folding import fold
+from askloop.text.stopwords import STOPWORDS
+from askloop.text.terms import word_edges
 
 
-def standardise(text: str, glossaries: Iterable[Mapping[str, str]]) -> str:
-    """The text with each alias replaced by its term; untouched if it holds none."""
-    folded = fold(text)
-    present = {
-        fold(alias): term
-        for glossary in glossaries
-        for alias, term in glossary.items()
-        if fold(alias).strip() and fold(alias) in folded
-    }
-    if not present:
-        return text
+class Mention(NamedTuple):
+    """A place in a text that holds a glossary's term, or an alias of it."""
+
+    start: int
+    end: int
+    term: str
+
+
+def expand(text: str, found: Iterable[Mention]) -> str:
+    """Returns the text with each alias followed by its term. Nothing of the text is lost."""
+    parts, at = [], 0
+    for start, end, term in found:
+        if fold(text[start:end]) != fold(term):
+            parts += [text[at:end], f" ({term}) "]
+            at = end
+    return re.sub(r"\) (?=[\s?.,!]|$)", ")", "".join([*parts, text[at:]])) if parts else text
+
+
+def mentions(text: str, glossaries: Iterable[Mapping[str, str]]) -> list[Mention]:
+    """Returns the terms and aliases that stand in the text as whole words, in order. The longest wins."""
+    terms = {alias: term for glossary in glossaries for alias, term in glossary.items()}
+    if not terms:
+        return []
     # A term that is already there stays whole, even if it holds its own alias.
-    present = {fold(term): term for term in present.values()} | present
-    pattern = "|".join(map(_whole_word, sorted(present, key=len, reverse=True)))
-    standard = re.sub(pattern, lambda found: present[found[0]], folded)
-    return text if fold(standard) == folded else standard
-
-
-def mentioned(text: str, phrases: Iterable[str]) -> list[str]:
-    """Those of the phrases that the text holds as whole words."""
-    folded = " ".join(fold(text).split())
-    spelt = ((phrase, " ".join(fold(phrase).split())) for phrase in phrases)
-    return [
-        phrase
-        for phrase, words in spelt
-        if words and words in folded and re.search(_whole_word(words), folded)
-    ]
+    terms = {term: term for term in terms.values()} | terms
+    characters = [fold(each) for each in text]
+    folded = "".join(characters)
+    places = {offset: at for at, offset in enumerate(accumulate(map(len, characters), initial=0))}
+    present = [alias for alias in terms if fold(alias).strip() and fold(alias) in folded]
+    edges = word_edges(folded) & places.keys() if present else set()
+    kept: list[Mention] = []
+    for alias in sorted(present, key=len, reverse=True):
+        for start, end in ((places[a], places[b]) for a, b in _spans(alias, folded) if {a, b} <= edges):
+            free = all(end <= each.start or each.end <= start for each in kept)
+            if free and not _is_ordinary_word(alias, text[start:end], text):
+                kept.append(Mention(start, end, terms[alias]))
+    return sorted(kept)
 
 
 def terms_in(text: str, glossary: Mapping[str, str]) -> list[str]:
-    """The glossary's terms that the text holds, by name or alias, in order. The longest wins."""
-    rest, places = fold(standardise(text, [glossary])), {}
-    for term in sorted(mentioned(rest, set(glossary.values())), key=len, reverse=True):
-        if found := re.search(_whole_word(fold(term)), rest):
-            places[term] = found.start()
-            rest = rest.replace(found[0], " " * len(found[0]))
-    return sorted(places, key=places.__getitem__)
+    """Returns the glossary's terms that the text holds, by name or alias, in order."""
+    return list(dict.fromkeys(each.term for each in mentions(text, [glossary])))
 
 
-def _whole_word(alias: str) -> str:
+def holds_phrase(text: str, phrases: Iterable[str]) -> bool:
+    """Tells whether the text holds one of the phrases. A Chinese one counts even within a longer word."""
+    folded = " ".join(fold(text).split())
+    return any(any(_spans(" ".join(phrase.split()), folded)) for phrase in phrases if phrase.strip())
+
+
+def _is_ordinary_word(alias: str, written: str, text: str) -> bool:
+    """Only its capitals tell IT from "it", and in a text that is all capitals nothing does."""
+    shouted = text.isupper() and text.isascii() and " " in text
+    return not alias.islower() and fold(alias) in STOPWORDS and (written != alias or shouted)
+
+
+def _spans(phrase: str, folded: str) -> Iterator[tuple[int, int]]:
+    words = fold(phrase)
+
     def guard(character: str) -> str:
-        return "[0-9]" if character.isdigit() and not alias.isascii() else "[a-z0-9]"
+        return "[0-9]" if character.isdigit() and not words.isascii() else "[a-z0-9]"
 
-    before = f"(?<!{guard(alias[0])})" if alias[0].isascii() and alias[0].isalnum() else ""
-    after = f"(?!{guard(alias[-1])})" if alias[-1].isascii() and alias[-1].isalnum() else ""
-    return before + re.escape(alias) + after
+    if words and words in folded:
+        before = f"(?<!{guard(words[0])})" if words[0].isascii() and words[0].isalnum() else ""
+        after = f"(?!{guard(words[-1])})" if words[-1].isascii() and words[-1].isalnum() else ""
+        yield from (found.span() for found in re.finditer(before + re.escape(words) + after, folded))

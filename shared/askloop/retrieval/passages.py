@@ -36,7 +36,7 @@ def fetch_passage(app: Services, caller: Caller, kb: str, name: str, id_: str) -
     if not (current and (body := app.index(scope.index.name).get([id_]).get(id_))):
         raise NotFound("The document has no such passage. It may have been replaced; search again.")
     chunk = Chunk.model_validate_json(body)
-    (context,) = Surroundings(app, scope).widen([chunk])
+    (context,) = Surroundings(app, scope).sections([chunk])
     return PassageInContext(**vars(passage_of(kb, chunk)), id=id_, context=context)
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from askloop.catalog.documents import Document, load_documents
 from askloop.catalog.labels import version_label
+from askloop.catalog.pins import ReadablePin, pin_id_of, readable_pins
 from askloop.catalog.scope import Scope
 from askloop.core.chunks import Candidate, Chunk, Placing, Stage
-from askloop.core.conditions import All, Has, Not
+from askloop.core.conditions import All, Condition, Has, Not
 from askloop.core.ports.index import Matches
 from askloop.core.ports.models import Vectors
 from askloop.core.services import Services
@@ -23,18 +24,21 @@ class Recalled:
     candidates: list[Candidate]
     documents: dict[str, Document]
     """By the id of their live version."""
+    pins: dict[str, ReadablePin]
+    """By the version of their chunk."""
 
 
 def recall(
     app: Services,
     scope: Scope,
+    where: Condition,
     terms: Sequence[str],
     vector: Vectors,
     limit: int,
     glimpse: Callable[[list[Chunk]], None] | None = None,
 ) -> Recalled:
     """Current, readable chunks, merged by id. `glimpse` sees them unchecked, so as to read ahead."""
-    index, where = app.index(scope.index.name), scope.where
+    index = app.index(scope.index.name)
     for _ in range(_SEARCHES):
         matches = index.search(terms, vector, where, limit)
         by_rank = sorted(
@@ -44,20 +48,30 @@ def recall(
         chunks = {id_: _parsed(body) for id_, body in bodies.items()}
         if glimpse:
             glimpse(list(chunks.values()))
-        documents = _current(app, scope, list(chunks.values()))
-        stale = {chunk.version for chunk in chunks.values()} - documents.keys()
+        documents, pins = _current(app, scope, list(chunks.values()))
+        stale = {chunk.version for chunk in chunks.values()} - documents.keys() - pins.keys()
         # While the index lags, its stale entries must not crowd out what the caller may read.
         if not stale or max(map(len, matches)) < limit:
             break
         where = All((where, Not(Has(tuple(map(version_label, stale))))))
-    fresh = {id_: Candidate(chunk) for id_, chunk in chunks.items() if chunk.version in documents}
+    fresh = {
+        id_: Candidate(pins[chunk.version].pin.as_chunk(chunk.kb_id) if chunk.version in pins else chunk)
+        for id_, chunk in chunks.items()
+        if chunk.version not in stale
+    }
     _place(fresh, matches)
-    return Recalled(list(fresh.values()), documents)
+    return Recalled(list(fresh.values()), documents, pins)
 
 
-def _current(app: Services, scope: Scope, chunks: list[Chunk]) -> dict[str, Document]:
-    documents = load_documents(app, ((chunk.kb_id, chunk.document) for chunk in chunks))
-    return {each.live.id: each for each in documents.values() if each.live and scope.admits(each)}
+def _current(
+    app: Services, scope: Scope, chunks: list[Chunk]
+) -> tuple[dict[str, Document], dict[str, ReadablePin]]:
+    pin_ids = [(chunk.kb_id, pin_id) for chunk in chunks if (pin_id := pin_id_of(chunk))]
+    documents = load_documents(app, ((each.kb_id, each.document) for each in chunks if not pin_id_of(each)))
+    return (
+        {each.live.id: each for each in documents.values() if each.live and scope.admits(each)},
+        {each.pin.as_chunk(each.kb.id).version: each for each in readable_pins(app, scope, pin_ids)},
+    )
 
 
 def _place(candidates: dict[str, Candidate], matches: Matches) -> None:

@@ -1,34 +1,49 @@
 """A search from end to end: recall, fuse, rerank."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from askloop.catalog.documents import Document
 from askloop.catalog.indexes import embedder_of
+from askloop.catalog.pins import ReadablePin
 from askloop.catalog.scope import Scope, open_scope
-from askloop.core.answers import Hit, Passage, Ranked, Search, SearchResult
+from askloop.core.answers import PINS, Hit, Passage, Ranked, Search, SearchResult
 from askloop.core.callers import Caller
 from askloop.core.chunks import Candidate, Chunk
+from askloop.core.conditions import Either
 from askloop.core.errors import InvalidInput
 from askloop.core.services import Services
 from askloop.core.stopwatch import Stopwatch
 from askloop.retrieval.fusion import fuse
-from askloop.retrieval.glossary import standardise
+from askloop.retrieval.glossary import expand, mentions
 from askloop.retrieval.recall import recall
-from askloop.retrieval.rerank import rerank
+from askloop.retrieval.rerank import rerank, with_reranker
 from askloop.retrieval.variants import vary
+from askloop.text.identifiers import asked_identifiers
+from askloop.text.replies import PINNED_ANSWER
 from askloop.text.terms import query_terms
 
 
 @dataclass(frozen=True)
 class Retrieved:
     query: str
-    """What the models were asked: the caller's words, in the glossary's terms."""
+    """What the models were asked: the caller's words, with the glossary's terms added."""
     ranked: list[Candidate]
     documents: dict[str, Document]
     """By the id of their live version."""
+    pins: dict[str, ReadablePin] = field(default_factory=dict)
+    """By the version of their chunk."""
 
     def passage(self, chunk: Chunk) -> Passage:
+        if found := self.pins.get(chunk.version):
+            return Passage(
+                kb=found.kb.name,
+                document=PINNED_ANSWER.to(chunk.title),
+                headings=[chunk.title],
+                page=None,
+                text=chunk.text,
+                source=PINS,
+            )
         return passage_of(self.documents[chunk.version].kb, chunk)
 
     def explained(self, limit: int | None = None) -> list[Ranked]:
@@ -40,6 +55,7 @@ class Retrieved:
                 stages=each.stages,
             )
             for each in self.ranked[:limit]
+            if each.chunk.version in self.documents
         ]
 
 
@@ -59,31 +75,40 @@ def check_length(app: Services, text: str) -> None:
         raise InvalidInput(f"The question is longer than the limit of {limit} characters.")
 
 
-def retrieve(
+def find_candidates(
     app: Services,
     scope: Scope,
     words: str,
     watch: Stopwatch,
     *,
     at_least: int = 0,
+    with_pins: bool = False,
     glimpse: Callable[[list[Chunk]], None] | None = None,
 ) -> Retrieved:
+    """Runs the first stage: BM25 and kNN, fused."""
     embedder = embedder_of(app, scope.indexes, scope.index)
     settings = app.settings.retrieval
-    query = standardise(words, (kb.settings.glossary for kb in scope.kbs.values()))
+    query = expand(words, mentions(words, scope.glossaries))
     with watch.time("embed"):
         vector = embedder.embed_query(query)
     with watch.time("recall"):
-        terms = query_terms(query if query == words else f"{query}\n{words}")
-        if query != words:
-            terms = list(dict.fromkeys(terms))
-        recalled = recall(app, scope, terms, vector, max(settings.recall, at_least), glimpse)
+        terms = query_terms(query) + [term for each in asked_identifiers(query) for term in each.terms]
+        where = Either((scope.where, scope.pins)) if with_pins and scope.pins.labels else scope.where
+        limit = max(settings.recall, at_least)
+        recalled = recall(app, scope, where, list(dict.fromkeys(terms)), vector, limit, glimpse)
     if not recalled.candidates:
         return Retrieved(query, [], {})
     with watch.time("fusion"):
-        fused = fuse(recalled.candidates, settings, query)
+        return Retrieved(query, fuse(recalled.candidates, settings, query), recalled.documents, recalled.pins)
+
+
+def retrieve(app: Services, scope: Scope, words: str, watch: Stopwatch, *, at_least: int = 0) -> Retrieved:
+    found, settings = find_candidates(app, scope, words, watch, at_least=at_least), app.settings.retrieval
+    if not found.ranked:
+        return found
     with watch.time("rerank"):
-        return Retrieved(query, rerank(query, fused, app.reranker, settings), recalled.documents)
+        ranked = with_reranker(app, lambda reranker: rerank(found.query, found.ranked, reranker, settings))
+    return replace(found, ranked=ranked)
 
 
 def search(app: Services, caller: Caller, request: Search) -> SearchResult:

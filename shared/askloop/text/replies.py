@@ -21,6 +21,25 @@ FELL_BACK = Reply(
     "The chat model failed or ran out of time, so this answer is a quotation.",
     "对话模型出错或超时，以下回答直接引用原文。",
 )
+MODEL_FAILED = Reply("The chat model failed or ran out of time.", "对话模型出错或超时。")
+NOT_UNDERSTOOD = Reply(
+    "The chat model failed to read the question, so it was searched only as you worded it.",
+    "对话模型未能解析问题，因此仅按原话进行了检索。",
+)
+RERANKED_LOCALLY = Reply(
+    "The remote reranker failed, so the local one ranked the passages.",
+    "远程重排模型出错，已改用本地模型排序。",
+)
+UNSURE = Reply(
+    "I am not sure that I found the answer. These passages come closest:",
+    "不确定是否找到了答案，以下是最接近的内容：",
+)
+SHORTENED = Reply("Shortened here; the source has the rest.", "此处有删节，完整内容见来源。")
+SHORTENED_ANSWER = Reply("The quotation was too long to show whole.", "引文过长，未能完整显示。")
+READ_IN_PART = Reply(
+    "{} is too long to be read whole, so part of it was left out.", "{} 篇幅过长，部分内容未被读取。"
+)
+PINNED_ANSWER = Reply("Pinned answer", "固定答案")
 CUT_SHORT = Reply("The answer was cut at its length limit.", "回答达到长度上限，已被截断。")
 WITHHELD = Reply(
     "This answer drew on something that you can no longer read.", "这条回答引用了您已无权查看的内容。"

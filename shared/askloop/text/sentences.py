@@ -35,6 +35,17 @@ def sentence_spans(text: str) -> list[Span]:
     ]
 
 
+def shortened(text: str, size: int) -> str:
+    """Returns the start of a text within `size` UTF-8 bytes, cut at the end of a sentence if one is near."""
+    if len(text.encode()) <= size:
+        return text
+    start = text.encode()[:size].decode(errors="ignore")
+    end = max((end for _, end in sentence_spans(start)[:-1]), default=0)
+    start = start[:end] if end > len(start) // 3 else start
+    # An open fence would make code of all that follows.
+    return f"{start}\n```" if start.count("```") % 2 and len(start.encode()) + 4 <= size else start
+
+
 def table_header(text: str, at: int) -> Span | None:
     """The header row of the Markdown table that has a body row at offset `at`."""
     start = text.rfind("\n", 0, at) + 1

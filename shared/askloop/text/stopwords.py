@@ -21,4 +21,7 @@ QUESTION_WORDS = _words("""
     怎么 怎样 怎么样 怎么办 如何 为什么 为何 为啥 何 何时 何处 何种 是否 是不是 有没有 能否 能不能 请问
 """)
 
+ASKING_WORDS = "much many often long need tell 钱 多长 多远 多快 多大 时候 需要 意思 告诉"
+"""These belong to the asking, as in "how much" and 多少钱; an answer has no need of them."""
+
 STOPWORDS = _ENGLISH | _CHINESE | QUESTION_WORDS

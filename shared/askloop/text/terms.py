@@ -1,16 +1,17 @@
 """Text as the terms that BM25 matches, and as the words that carry its meaning."""
 
+import math
 import re
 import threading
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import chain, pairwise
+from collections.abc import Iterator, Set
+from functools import cache, lru_cache
+from itertools import accumulate, chain, pairwise
 from operator import add
 
 import Stemmer
 
 from askloop.text.folding import fold
-from askloop.text.stopwords import QUESTION_WORDS, STOPWORDS
+from askloop.text.stopwords import ASKING_WORDS, QUESTION_WORDS, STOPWORDS
 
 MAX_QUERY_TERMS = 256
 _LONGEST_TERM = 64
@@ -29,6 +30,7 @@ _CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)\b")
 _MAYBE_ACRONYM = re.compile("IT|US|WHO|CAN")
 _ACRONYM = re.compile(rf"(?<![A-Za-z0-9_-])(?:{_MAYBE_ACRONYM.pattern})(?![A-Za-z0-9_'’-])")
 _INITIALS = re.compile(r"[a-z](?:\.[a-z])+")
+_YES_OR_NO = re.compile(r"(?i)(?:is|are|was|were|do|does|did|can|could|should|will|would|has|have) ")
 _NEGATED = re.compile(r"[a-z]+n't|cannot")
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -79,6 +81,47 @@ def content_words(text: str) -> list[str]:
     for run, word in _tokens(text):
         words += [each for each in _segment(run) if each not in STOPWORDS] if run else _word_terms(word)[-1:]
     return words
+
+
+def topic_words(question: str) -> set[str]:
+    """Returns the content words that an answer could be expected to repeat."""
+    return set(content_words(question)) - _asking_words()
+
+
+@cache
+def _asking_words() -> frozenset[str]:
+    return frozenset(content_words(ASKING_WORDS))
+
+
+def is_question(text: str) -> bool:
+    """Tells whether a clause asks something, by a question word or the verb that it opens with."""
+    words = (each for run, word in _tokens(text) for each in (_segment(run) if run else [word]))
+    return bool(_YES_OR_NO.match(text)) or any(
+        word.removesuffix("'s") in QUESTION_WORDS or word.startswith(("几", "哪", "多少", "多长"))
+        for word in words
+    )
+
+
+def share_held(words: Set[str], terms: Set[str]) -> float:
+    """Returns the share of these content words that are among the terms of a text."""
+
+    def held(word: str) -> float:
+        # A long Chinese word can be partly there.
+        pairs = list(map(add, word, word[1:])) if _RUN.fullmatch(word) else []
+        return sum(each in terms for each in pairs) / len(pairs) if pairs else word in terms
+
+    return math.fsum(map(held, words)) / len(words) if words else 0.0
+
+
+def word_edges(folded: str) -> set[int]:
+    """Returns the offsets of a folded text, but for those inside a Chinese word that the dictionary knows."""
+    import rjieba
+
+    edges = set(range(len(folded) + 1))
+    for run in _RUN.finditer(folded):
+        ends = accumulate(map(len, rjieba.cut(run[0], False)), initial=run.start())
+        edges -= set(range(*run.span())).difference(ends)
+    return edges
 
 
 def is_chinese(text: str) -> bool:

@@ -76,7 +76,7 @@ def _completion(app: Services, model: str, answer: Answer) -> Completion:
     stored = load_answers(app, [answer.id]).get(answer.id) if app.chat else None
     calls = stored.record.trace.usage if stored else []
     read, written = sum(each.input_tokens for each in calls), sum(each.output_tokens for each in calls)
-    cut = any(each.truncated and each.stage == "generate" for each in calls)
+    cut = stored and stored.record.trace.truncated
     message = AssistantMessage(content=answer.answer)
     return Completion(
         id=f"chatcmpl-{answer.id}",

@@ -1,8 +1,8 @@
-from askloop.answering import pins
 from askloop.api.auditing import audited_router
 from askloop.api.requests import App, Cursor, Limit, Who
+from askloop.catalog import pins
 from askloop.core.golden import Case, Promotion
-from askloop.core.quality import PinInfo, PinRequest, Review, ReviewState
+from askloop.core.quality import PinImport, PinInfo, PinRequest, Review, ReviewState
 from askloop.core.values import Page
 from askloop.quality import review
 
@@ -13,7 +13,7 @@ router = audited_router("reviews")
 def list_reviews(
     app: App, caller: Who, state: ReviewState = "open", cursor: Cursor = None, limit: Limit = 100
 ) -> Page[Review]:
-    """Answers that were voted down, graded LOW or ungrounded, newest first."""
+    """Answers that were voted down, unsure, refused or ungrounded, newest first."""
     return review.list_reviews(app, caller, state, cursor, limit)
 
 
@@ -42,7 +42,13 @@ def list_pins(app: App, caller: Who, kb: str, cursor: Cursor = None, limit: Limi
 @router.post("/kbs/{kb}/pins")
 def put_pin(app: App, caller: Who, kb: str, request: PinRequest) -> PinInfo:
     """Replaces any pin of the same question, and so clears its flag."""
-    return pins.put_pin(app, caller, kb, request)
+    return pins.put_pins(app, caller, kb, [request])[0]
+
+
+@router.post("/kbs/{kb}/pins/import")
+def import_pins(app: App, caller: Who, kb: str, request: PinImport) -> Page[PinInfo]:
+    """Makes many pins at once. If one is at fault, none is made."""
+    return Page(items=pins.put_pins(app, caller, kb, request.pins))
 
 
 @router.delete("/kbs/{kb}/pins/{pin_id}", status_code=204)

@@ -1,4 +1,4 @@
-from askloop.answering import understand as understanding
+from askloop.answering.query import understand as understanding
 from askloop.api.requests import App, Who, new_router
 from askloop.core.intents import Trial, TrialResult
 

@@ -25,6 +25,13 @@ class Embedder(Protocol):
 
 
 class Reranker(Protocol):
+    @property
+    def identity(self) -> str:
+        """A readable name, equal only between rerankers whose scores compare. Loads nothing."""
+
+    @property
+    def is_remote(self) -> bool: ...
+
     def load(self) -> None: ...
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:

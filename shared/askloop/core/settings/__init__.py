@@ -15,7 +15,8 @@ from pydantic_settings import (
 )
 
 from askloop.core.errors import Misconfigured
-from askloop.core.settings import answering, models, retrieval
+from askloop.core.settings import models, retrieval
+from askloop.core.settings.answering import AnsweringSettings
 from askloop.core.settings.aws import AwsSettings
 from askloop.core.settings.cache import CacheSettings
 from askloop.core.settings.chat import ChatSettings
@@ -30,7 +31,7 @@ from askloop.core.settings.retention import Retention
 from askloop.core.values import describe
 
 _LONGEST_DEADLINE_ON_AWS = 26
-_PRESETS = {"models": models.PRESETS, "retrieval": retrieval.PRESETS, "answering": answering.PRESETS}
+_PRESETS = {"models": models.PRESETS, "retrieval": retrieval.PRESETS}
 
 
 class Settings(BaseSettings):
@@ -45,10 +46,10 @@ class Settings(BaseSettings):
     """The folder of the embedded stores."""
     admin_key: SecretStr | None = None
     preset: Literal["multilingual", "english", "bge"] = "multilingual"
-    """A pair of models, with the fusion weights and thresholds that suit them."""
+    """A pair of models, with the fusion weights that suit them."""
     models: models.ModelSettings
     retrieval: retrieval.RetrievalSettings
-    answering: answering.AnsweringSettings
+    answering: AnsweringSettings = AnsweringSettings()
     chat: ChatSettings | None = None
     """With none, answers are quotations."""
     vision: ChatSettings | None = None

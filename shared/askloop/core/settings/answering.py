@@ -1,36 +1,63 @@
-"""How evidence is graded and turned into an answer."""
+"""How evidence is weighed and turned into an answer."""
 
-from typing import Any
+import logging
+from functools import cache
+from typing import Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from askloop.core.values import Input
+
+log = logging.getLogger(__name__)
+
+Feature = Literal[
+    "bias",
+    "logit",
+    "positive_logit",
+    "margin",
+    "cosine",
+    "coverage",
+    "heading",
+    "missing_name",
+    "same_document",
+    "length",
+    "chinese",
+]
+Weights = dict[Feature, float]
+
+# Tunings, experiments, golden runs and exports of format 1 may hold these.
+_RETIRED = ("missing_penalty", "chinese_penalty", "ambiguous_strength", "high_strength")
 
 
 class AnsweringSettings(Input):
     deadline: float = Field(default=25, gt=0)
     """Seconds for a whole question."""
-    sources: PositiveInt = 5
+    sources: PositiveInt = 24
     """The most passages that an answer draws on."""
     context_size: PositiveInt = 12_000
     """The most source text that a chat model is given, in UTF-8 bytes."""
-    missing_penalty: float = Field(default=3.0, ge=0)
-    """A passage's strength is its rerank logit, less this times ln(1 + question words that it lacks)."""
-    chinese_penalty: float = Field(default=1.9, ge=0)
-    """Logits run higher when both are in Chinese, so this times ln(1 + question words) comes off too."""
-    relevant_strength: float = -5.0
-    """If no passage is this strong, there is no answer."""
-    ambiguous_strength: float = -3.5
-    """Below this the grade is LOW."""
-    high_strength: float = 0.0
-    """From this the grade is HIGH."""
-    high_confidence: float = Field(default=0.7, ge=0, le=1)
-    medium_confidence: float = Field(default=0.3, ge=0, le=1)
-    """Where the confidence bands begin."""
+    relevant_strength: float = -2.4
+    """Nothing is near if the log-odds that the passages found hold an answer are below this."""
+    medium_confidence: float = Field(default=0.55, ge=0, le=1)
+    """From this confidence the outcome is `answered`, the band `medium` and the grade AMBIGUOUS."""
+    high_confidence: float = Field(default=0.85, ge=0, le=1)
+    """From this the band is `high` and the grade HIGH."""
+    strength_weights: Weights = {}
+    confidence_weights: Weights = {}
+    """Each replaces a weight that was fitted for the reranker. `askloop tune` sets them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_retired(cls, given: Any) -> Any:
+        return without_retired(given) if isinstance(given, dict) else given
 
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "english": {"relevant_strength": -4.5, "ambiguous_strength": -2.5},
-    # Not fitted on this reranker's scores: check with `askloop eval retrieval`.
-    "bge": {"chinese_penalty": 0},
-}
+def without_retired(settings: dict[str, Any]) -> dict[str, Any]:
+    for name in settings.keys() & _RETIRED:
+        _warn_once(name)
+    return {name: value for name, value in settings.items() if name not in _RETIRED}
+
+
+@cache
+def _warn_once(name: str) -> None:
+    log.warning("The setting answering.%s no longer has any effect. Remove it.", name)

@@ -9,8 +9,8 @@ class CacheSettings(Input):
     enabled: bool = True
     semantic: bool = True
     """Also serve questions that are worded otherwise but ask the same thing."""
-    threshold: float = Field(default=0.92, ge=0, le=1)
-    """The least cosine for that."""
+    threshold: float = Field(default=0.7, ge=0, le=1)
+    """The least cosine at which a chat model is asked whether a stored question is the same."""
     after_asks: PositiveInt = 2
     """An answer is kept once its question has been asked this often."""
     hours: PositiveFloat = 24

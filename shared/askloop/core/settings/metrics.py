@@ -11,6 +11,7 @@ Watched = Literal[
     "coverage",
     "stars",
     "low_rate",
+    "low_confidence_rate",
     "no_answer_rate",
     "thumbs_down_rate",
     "rephrase_rate",
@@ -34,7 +35,12 @@ class AlarmSettings(Input):
     days: int = Field(default=2, ge=1, le=31)
     """Today and the days before it, in UTC."""
     least_sample: PositiveInt = 30
-    above: dict[Watched, float] = {"low_rate": 0.5, "thumbs_down_rate": 0.5, "degraded_rate": 0.1}
+    above: dict[Watched, float] = {
+        "low_rate": 0.7,
+        "no_answer_rate": 0.5,
+        "thumbs_down_rate": 0.5,
+        "degraded_rate": 0.1,
+    }
     below: dict[Watched, float] = {}
 
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, SecretStr, model_validator
+from pydantic import ConfigDict, Field, PositiveInt, SecretStr, model_validator
 
+from askloop.core.settings.chat import ApiKey, BaseUrl
 from askloop.core.values import Input
 
 Pooling = Literal["mean", "cls", "max"]
@@ -26,6 +27,28 @@ class EmbedderApi(Input):
         return self
 
 
+class RerankerApi(Input):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    provider: Literal["cohere", "bedrock"] = "cohere"
+    """`cohere` is the `/rerank` protocol, which Jina, vLLM and llama.cpp also serve."""
+    model: str = Field(min_length=1)
+    base_url: BaseUrl = None
+    """Required for `cohere`, so that documents go to no server that you did not name."""
+    api_key: ApiKey = None
+    region: str | None = None
+    timeout: float = Field(default=4, gt=0, le=20)
+    """Seconds, after which the local reranker takes over."""
+
+    @model_validator(mode="after")
+    def _check_provider(self) -> Self:
+        if self.provider == "cohere" and not self.base_url:
+            raise ValueError("base_url is required, such as http://127.0.0.1:8001/v1")
+        if self.provider == "bedrock" and self.api_key:
+            raise ValueError("bedrock takes AWS credentials, not api_key")
+        return self
+
+
 class ModelSettings(Input):
     """A model is a Hugging Face name, a folder, or an ONNX file in either. None means the model's own."""
 
@@ -33,6 +56,8 @@ class ModelSettings(Input):
     reranker: str = Field(min_length=1)
     embedder_api: EmbedderApi | None = None
     """Where `embedder` runs, if not in this process."""
+    reranker_api: RerankerApi | None = None
+    """A remote reranker, which `reranker` stands in for when it fails."""
     pooling: Pooling | None = None
     query_prefix: str | None = None
     passage_prefix: str | None = None

@@ -47,7 +47,8 @@ function understanding(read, memories) {
     facts([
       [t("Read by", "理解方式"), read.by_model ? t("The chat model", "对话模型") : t("Rules", "规则")],
       [t("Standalone", "完整问题"), read.standalone],
-      [t("Also searched", "改写"), read.rewrite],
+      [t("Also searched", "改写"), [read.rewrite, read.guess].filter(Boolean).join(" · ")],
+      [t("Taken to be", "视为同一问题"), read.same_as],
       [t("Intent", "意图"), read.intent],
       [t("Entities", "实体"), read.entities.join(", ")],
       [t("Reasoning", "理由"), read.reasoning],

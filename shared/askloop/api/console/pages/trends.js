@@ -15,6 +15,7 @@ const watched = {
   confidence: [t("Confidence", "置信度"), percent],
   coverage: [t("Citation coverage", "引用覆盖率"), percent],
   low_rate: [t("Weak evidence", "证据不足率"), percent],
+  low_confidence_rate: [t("Unsure", "不确定率"), percent],
   no_answer_rate: [t("No answer", "未能回答率"), percent],
   thumbs_down_rate: [t("Thumbs down", "点踩率"), percent],
   stars: [t("Stars", "星级"), (value) => number(value, 1)],

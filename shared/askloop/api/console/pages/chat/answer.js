@@ -26,7 +26,7 @@ function marks(answer) {
 
 function warning(answer) {
   if (answer.outcome !== "low_confidence") return null;
-  const text = answer.citations.length
+  const text = !answer.ungrounded
     ? t("The evidence is weak. Check the sources before you rely on this.", "依据不够充分，采用前请核对来源。")
     : t("This answer cites no source. Check it before you rely on it.", "此回答没有引用来源，采用前请先核实。");
   return h("p.notice.warn.small", text);

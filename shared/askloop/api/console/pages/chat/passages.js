@@ -46,6 +46,7 @@ function original(kb, name) {
 
 function origin({ kb, document, source, url }, close) {
   if (url) return outsideLink(url, t("Open the web page", "打开网页"));
+  if (source === "pins") return h("span.muted.small", t("A reviewer wrote this.", "由审核人员撰写。"));
   if (source) return h("span.muted.small", t(`Read from ${source} when the question was asked.`, `提问时从 ${source} 实时读取。`));
   const whole = () => {
     close();

@@ -1,0 +1,178 @@
+"""Fits the weights behind `confidence` and refusal, and scores each set under a fit to the others.
+
+    python benchmarks/fit_estimates.py [--preset NAME] [--write] SET...
+
+A set is a folder in the BEIR layout, or one with `docs/` and `questions.jsonl`. Each line of that has a
+`question`, and `answers`: strings of which a right reply holds one, or none if it has no answer.
+"""
+
+import argparse
+import json
+import random
+import re
+import tempfile
+from pathlib import Path
+from statistics import fmean
+from typing import get_args
+
+import numpy as np
+
+from askloop import Client, wiring
+from askloop.answering.context import trial_context
+from askloop.answering.evidence import estimate
+from askloop.answering.evidence.search import search
+from askloop.answering.writing.extracted import sure_quotations
+from askloop.catalog.scope import open_scope
+from askloop.core.callers import ADMIN
+from askloop.core.settings import load_settings
+from askloop.core.settings.answering import Feature
+from askloop.evaluation.logistic import fit_weights
+from askloop.quality import beir
+from askloop.quality.tuning import SUPPORTING_PASSAGES
+from askloop.text.markup import plain
+from askloop.text.terms import is_chinese
+
+# Such questions copy their passage, so a few of them are enough.
+BEIR_QUERIES = 60
+FOREIGN_QUESTIONS = 25
+# Other embedders have other cosines, and other rerankers other habits in Chinese.
+PORTABLE = ["bias", "logit", "margin", "coverage", "heading", "missing_name", "length"]
+# In log-odds: with unknown models it takes more to be sure, and more to refuse.
+CAUTION = 0.7
+
+
+def questions_of(folder):
+    if (folder / "docs").is_dir():
+        lines = (folder / "questions.jsonl").read_text(encoding="utf-8").split("\n")
+        rows = [json.loads(line) for line in lines if line]
+        return [(row["question"], row["answers"]) for row in rows if not row.get("history")]
+    sample = beir.load(folder, BEIR_QUERIES)
+    return [
+        (each.text, each.answers) for each in [*sample.queries, *sample.unanswerable[: BEIR_QUERIES // 2]]
+    ]
+
+
+def load(client, folder):
+    client.put_kb(folder.name)
+    if (folder / "docs").is_dir():
+        client.sync(folder / "docs", folder.name)
+    else:
+        for name, data in beir.load(folder).files.items():
+            client.upload(folder.name, name, data)
+    client.wait(folder.name)
+
+
+def holds(text, answers):
+    def bare(words):
+        return re.sub(r"[\s*_`\\]", "", words).casefold()
+
+    return any(bare(each) in bare(text) for each in answers)
+
+
+def foreign_questions(folder, folders):
+    """Borrows some from a set on another subject in the same language, which this one cannot answer."""
+
+    def in_chinese(each):
+        return is_chinese(" ".join(question for question, _ in questions_of(each)))
+
+    others = [each for each in folders if each != folder and (each / "docs").is_dir()]
+    alike = (
+        [each for each in others if in_chinese(each) == in_chinese(folder)]
+        if (folder / "docs").is_dir()
+        else []
+    )
+    asked = [question for each in alike for question, answers in questions_of(each) if answers]
+    return [(each, []) for each in random.Random(0).sample(asked, min(len(asked), FOREIGN_QUESTIONS))]
+
+
+def examples_of(app, folder, folders):
+    """Each has the features of a question's findings, and both labels."""
+    scope, examples = open_scope(app, ADMIN, [folder.name]), []
+    for question, answers in questions_of(folder) + foreign_questions(folder, folders):
+        found = search(trial_context(app, scope, question), question)
+        if found.features:
+            passages = (plain(each.chunk.text) for each in found.retrieved.ranked[:SUPPORTING_PASSAGES])
+            quoted = (f"{each.heading}\n{each.text}" for each in sure_quotations(found))
+            labels = {
+                "strength": holds("\n".join(passages), answers),
+                "confidence": holds("\n".join(quoted), answers),
+            }
+            examples.append((found.features, labels))
+    return examples
+
+
+def fitted(examples, names):
+    return {
+        kind: fit_weights(
+            [(features, labels[kind]) for features, labels in examples], dict.fromkeys(names, 0), 3
+        )
+        for kind in ("strength", "confidence")
+    }
+
+
+def scored(examples, weights):
+    """Returns each question's confidence, and whether its quotation is right."""
+    return [
+        (
+            estimate.probability(min(estimate.log_odds(each, features) for each in weights.values())),
+            labels["confidence"],
+        )
+        for features, labels in examples
+    ]
+
+
+def report(name, pairs, settings):
+    chances, right = np.array(pairs).T
+    auc = (chances[right == 1, None] > chances[right == 0]).mean()
+    bins = np.minimum((chances * 5).astype(int), 4)
+    error = sum(abs((chances - right)[bins == each].sum()) for each in range(5)) / len(pairs)
+    sure, high = (right[chances >= each] for each in (settings.medium_confidence, settings.high_confidence))
+    shares = [
+        auc,
+        error,
+        len(sure) / len(pairs),
+        fmean(sure) if len(sure) else 0,
+        fmean(high) if len(high) else 0,
+    ]
+    print(f"| {name} | {len(pairs)} | " + " | ".join(f"{each:.2f}" for each in shares) + " |")
+
+
+def fit_and_report(app, sets, write):
+    print("| Held out | Questions | AUC | Calibration error | Answered | Right if answered | Right if high |")
+    held_out = []
+    for name, own in sets.items():
+        others = [each for other, examples in sets.items() if other != name for each in examples]
+        held_out += (pairs := scored(own, fitted(others, get_args(Feature))))
+        report(name, pairs, app.settings.answering)
+    report("All", held_out, app.settings.answering)
+    if write:
+        everything = [each for examples in sets.values() for each in examples]
+        shipped = json.loads(estimate.WEIGHTS_FILE.read_text())
+        shipped[estimate.models_name(app.embedder, app.reranker)] = fitted(everything, get_args(Feature))
+        if app.settings.preset == "multilingual":
+            shipped[estimate.CAUTIOUS] = cautious = fitted(everything, PORTABLE)
+            for kind, shift in (("strength", CAUTION), ("confidence", -CAUTION)):
+                cautious[kind]["bias"] = round(cautious[kind]["bias"] + shift, 3)
+        estimate.WEIGHTS_FILE.write_text(json.dumps(shipped, indent=2) + "\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("--preset", default="multilingual")
+    parser.add_argument("--write", action="store_true", help="save the fit to all the sets in the package")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as data:
+        with Client.local(data, preset=args.preset) as client:
+            for folder in args.sets:
+                load(client, folder)
+        with wiring.embedded(load_settings(data=data, preset=args.preset)) as app:
+            fit_and_report(
+                app, {folder.name: examples_of(app, folder, args.sets) for folder in args.sets}, args.write
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""All that is known of a question before any work is done on it. No step changes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from askloop.answering.query.topic import told_history
+from askloop.answering.reuse.cache import AnswerCache, own_partition
+from askloop.catalog.answers import Grounds
+from askloop.catalog.conversations import recent_turns, with_answers
+from askloop.catalog.kbs import KnowledgeBase
+from askloop.catalog.scope import Scope, open_scope
+from askloop.core.answers import Question
+from askloop.core.callers import Caller
+from askloop.core.conversations import Exchange, Turn
+from askloop.core.deadline import Deadline
+from askloop.core.services import Services
+from askloop.core.stopwatch import Stopwatch
+from askloop.retrieval.search import check_length
+from askloop.retrieval.variants import vary
+
+
+@dataclass(frozen=True)
+class Context:
+    app: Services
+    """The services under the knowledge base's tuning and the caller's variant."""
+    request: Question
+    scope: Scope
+    deadline: Deadline
+    watch: Stopwatch = field(default_factory=Stopwatch)
+    variant: str | None = None
+    turns: list[Turn] = field(default_factory=list)
+    """The stored turns of its conversation."""
+    history: list[Exchange] = field(default_factory=list)
+    """Those turns with the answers that may still be read, or else the history that the caller told."""
+    inherited: Grounds = field(default_factory=Grounds)
+    """What the answers in `history` drew on."""
+    cache: AnswerCache | None = None
+    is_trial: bool = False
+    """A trial tests the documents and sources alone, so it uses no pin or memory."""
+
+    @property
+    def question(self) -> str:
+        return self.request.question
+
+    @property
+    def kbs(self) -> list[KnowledgeBase]:
+        return list(self.scope.kbs.values())
+
+
+def open_context(
+    app: Services, caller: Caller, request: Question, earlier: Sequence[tuple[str, str]] = ()
+) -> Context:
+    check_length(app, request.question)
+    deadline, watch = Deadline.after(app.settings.answering.deadline), Stopwatch()
+    with watch.time("scope"):
+        # These two need no scope, so on AWS they are read beside it.
+        turns = app.read_ahead(partial(recent_turns, app, caller, request.conversation))
+        own = own_partition(app, caller, request)
+        scope = open_scope(app, caller, request.kbs, request.filters)
+        # Only a chat model reads earlier answers.
+        history, inherited = (
+            with_answers(app, caller, turns())
+            if app.chat
+            else ([Exchange(**vars(each)) for each in turns()], Grounds())
+        )
+    varied, variant = vary(app, scope)
+    return Context(
+        app=varied,
+        request=request,
+        scope=scope,
+        deadline=deadline,
+        watch=watch,
+        variant=variant,
+        turns=turns(),
+        history=history or told_history(earlier, app.settings.limits.question_chars),
+        inherited=inherited,
+        cache=AnswerCache(app, scope, variant, own) if own else None,
+    )
+
+
+def trial_context(app: Services, scope: Scope, question: str) -> Context:
+    """Returns the context of a question that is asked to test or to diagnose, under the settings of `app`."""
+    deadline = Deadline.after(app.settings.answering.deadline)
+    return Context(app, Question(question=question), scope, deadline, is_trial=True)

@@ -1,0 +1,105 @@
+"""Cuts a passage into the excerpts that the reranker reads and that an answer can quote."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from askloop.answering.evidence.tables import Row, Table
+from askloop.core.chunks import Chunk, path_names
+from askloop.retrieval.codes import lookalikes, lookup_in
+from askloop.retrieval.windows import best_window
+from askloop.text.blocks import Block, Kind, blocks_of
+from askloop.text.markup import LABEL, plain
+from askloop.text.terms import index_terms, is_chinese, query_terms
+
+# Short paragraphs are read together up to this many UTF-8 bytes, since each alone says too little.
+_JOINED_BYTES = 450
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    chunk: Chunk
+    start: int
+    end: int
+    """Offsets in the chunk's text without markup."""
+    kind: Kind
+    label: str
+    """The tab or line in bold that it stands under, within its section."""
+    text: str
+    """Of a table, the rows that the question names, or else all of them, as sentences."""
+    table: Table | None = None
+    rows: tuple[Row, ...] = ()
+    logit: float = 0
+    """The reranker's."""
+    score: float = 0
+    """The logit, with what the first stage and an exact match add to it."""
+
+    @property
+    def subject(self) -> str:
+        return f"{self.chunk.subject} > {self.label}" if self.label else self.chunk.subject
+
+    @property
+    def size(self) -> int:
+        return len(self.text.encode())
+
+    def as_read(self, question: str, size: int) -> str:
+        """Returns what the reranker reads: the likeliest `size` bytes, under the headings that matter."""
+        chunk, terms = self.chunk, set(query_terms(question))
+        titles = list(dict.fromkeys(filter(None, [chunk.title, *chunk.headings, self.label])))
+        # Every word costs time, and a folder's name tells passages apart only if the question has it too.
+        said = set(index_terms(" ".join(titles)))
+        names = [
+            each for each in path_names(chunk.document) if not titles or terms & set(index_terms(each)) - said
+        ]
+        start, end = best_window(chunk.but(text=self.text), terms, size, chinese=is_chinese(question))
+        return f"{' > '.join([*names, *titles])}\n{self.text[start:end]}"
+
+    def is_looked_up(self, question: str) -> bool:
+        """Tells whether it is the row, article or text with the date, number or code that was asked for."""
+        return lookup_in(question).matches(self.chunk, "\n".join(filter(None, [self.label, self.text])))
+
+    def is_near_miss(self, question: str) -> bool:
+        """Tells whether it is about another row, article or code than the one that was asked for."""
+        if self.table:
+            return self.table.is_near_miss(question, self.rows, self.subject)
+        lookup = lookup_in(question)
+        if not lookup or self.is_looked_up(question):
+            return False
+        names_article = any(each.kind != "date" for each in lookup.identifiers)
+        if names_article and (self.kind == "article" or len(lookup.other_words) <= 2):
+            return True
+        # The question stands in for a passage that holds the right code.
+        return lookalikes(question, [self.chunk.but(text=self.text), self.chunk.but(text=question)])[0]
+
+
+def excerpts_of(chunk: Chunk, *questions: str) -> list[Excerpt]:
+    """Returns a passage's excerpts in order. The first question that names rows of a table chooses them."""
+    text, excerpts = plain(chunk.text), []
+    for label, block in _joined(text):
+        excerpt = Excerpt(chunk, block.start, block.end, block.kind, label, text[block.start : block.end])
+        if block.kind == "table":
+            table = Table.parse(excerpt.text)
+            rows = next(filter(None, map(table.named_rows, questions)), ())
+            excerpt = replace(excerpt, text=table.text(rows), table=table, rows=rows)
+        if any(map(str.isalnum, excerpt.text)):
+            excerpts.append(excerpt)
+    return excerpts
+
+
+def _joined(text: str) -> Iterator[tuple[str, Block]]:
+    label, held = "", None
+    blocks = blocks_of(text)
+    for block in blocks:
+        prose = held and {held.kind, block.kind} <= {"paragraph", "code"}
+        if held and prose and len(text[held.start : block.end].encode()) <= _JOINED_BYTES:
+            held = replace(held, end=block.end)
+            continue
+        if held:
+            yield label, held
+        held = block
+        if block.kind == "label":
+            label, held = text[block.start : block.end].removeprefix(LABEL), None
+    if held:
+        yield label, held
+    elif blocks:
+        # A last line in bold names nothing: it is the text itself.
+        yield "", replace(blocks[-1], kind="paragraph")

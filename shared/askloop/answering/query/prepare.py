@@ -1,0 +1,79 @@
+"""Decides what to search for: by the chat model where that helps, and otherwise by the evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from askloop.answering.context import Context
+from askloop.answering.evidence import sources
+from askloop.answering.evidence.search import Findings, search
+from askloop.answering.evidence.whole import asks_for_whole
+from askloop.answering.query.followups import search_in_conversation
+from askloop.answering.query.shortcuts import shortcut_for
+from askloop.answering.query.understand import understand
+from askloop.answering.reuse.matcher import StoredQuestion, similar_questions
+from askloop.core.conversations import Understanding
+from askloop.core.deadline import Deadline
+from askloop.text.replies import NOT_UNDERSTOOD
+
+_SHARE_FOR_UNDERSTANDING = 0.4
+
+
+@dataclass(frozen=True)
+class Query:
+    understanding: Understanding
+    findings: list[Findings] = field(default_factory=list)
+    """The searches that were made on the way, the likeliest first."""
+    same_as: StoredQuestion | None = None
+    """A stored question that the chat model takes to be this one."""
+    notices: list[str] = field(default_factory=list)
+    """Says so if the chat model failed."""
+
+    @property
+    def model_failed(self) -> bool:
+        return bool(self.notices)
+
+
+def prepare_query(context: Context) -> Query:
+    if shortcut := shortcut_for(context.question, context.kbs):
+        return Query(shortcut)
+    if context.app.chat is None:
+        return _by_evidence(context)
+    similar = similar_questions(context)
+    if similar or _needs_model(context):
+        return ask_model(context, similar)
+    # With nothing to choose and strong evidence, a call would only delay the answer.
+    first = search(context, context.question)
+    if first.confidence >= context.app.settings.answering.high_confidence:
+        return Query(Understanding(standalone=context.question), [first])
+    return ask_model(context, [], [first])
+
+
+def ask_model(
+    context: Context, similar: Sequence[StoredQuestion], searched: Sequence[Findings] = ()
+) -> Query:
+    with context.watch.time("understand"):
+        understood = understand(
+            context.app,
+            context.question,
+            context.history,
+            context.kbs,
+            Deadline.after(context.deadline.remaining * _SHARE_FOR_UNDERSTANDING),
+            sources=sources.on_offer(context.scope),
+            stored=[each.question for each in similar],
+        )
+    if understood.by_model:
+        same = next((each for each in similar if each.question == understood.same_as), None)
+        return Query(understood, list(searched), same)
+    fallback = Query(understood, list(searched)) if searched else _by_evidence(context)
+    notices = [NOT_UNDERSTOOD.to(context.question)]
+    return Query(fallback.understanding.but(usage=understood.usage), fallback.findings, notices=notices)
+
+
+def _needs_model(context: Context) -> bool:
+    has_choices = any(kb.settings.intents for kb in context.kbs) or sources.on_offer(context.scope)
+    return bool(context.history or has_choices or asks_for_whole(context.question))
+
+
+def _by_evidence(context: Context) -> Query:
+    findings = search_in_conversation(context)
+    return Query(Understanding(standalone=findings[0].words if findings else context.question), findings)

@@ -1,0 +1,93 @@
+"""Messages that are answered with no search: small talk, and a knowledge base's trigger phrases."""
+
+import re
+from collections.abc import Sequence
+
+from askloop.answering.query.taxonomy import taxonomy_of
+from askloop.catalog.kbs import KnowledgeBase
+from askloop.core.conversations import Understanding
+from askloop.core.intents import Intent, Reply
+from askloop.retrieval.glossary import holds_phrase
+from askloop.text.folding import fold
+from askloop.text.terms import is_chinese
+
+_LONGEST_SMALL_TALK = 60
+_PLEASANTRIES = {
+    "greeting": "hello|hiya|hi|hey|howdy|greetings|good ?(?:morning|afternoon|evening|day)"
+    "|how are you(?: doing| today)?|are you there"
+    "|[你您]们?好吗?|大家好|[早晚]上好|[上中下]午好|早安|嗨|哈[喽啰罗]|在[吗么]|在不在",
+    "thanks": "(?:many )?thanks(?: a lot)?|thank you|thx|cheers"
+    "|(?:非常|十分|太)?(?:谢谢|感谢|多谢)[你您]?|谢[了啦]|辛苦[你您]?了",
+    "farewell": "good ?bye|bye|see you(?: later)?|good ?night|再见|拜拜|晚安",
+    "assent": "okay|ok|got it|i see|great|perfect|好的|好吧|明白了?|知道了|收到|嗯",
+    "padding": "there|everyone|all|again|(?:so|very) much|for (?:your|the) help|的帮助|[啊呀哦啦了哈]",
+}
+_PLEASANTRY = re.compile(
+    "|".join(
+        f"(?P<{kind}>(?<![a-z])(?:{words})(?![a-z])|(?=[^a-z])(?:{words}))"
+        for kind, words in _PLEASANTRIES.items()
+    )
+)
+_REPLIES = {
+    "chitchat": Reply(en="Hello! What would you like to know?", zh="您好！请问有什么可以帮您？"),
+    "thanks": Reply(en="You're welcome.", zh="不客气。"),
+    "farewell": Reply(en="Goodbye!", zh="再见！"),
+    "assent": Reply(en="Is there anything else you would like to know?", zh="还有什么可以帮您的吗？"),
+    "out_of_scope": Reply(
+        en="That is outside what I can help with.", zh="抱歉，这个问题不在我的服务范围内。"
+    ),
+    "handoff": Reply(
+        en="This needs a person. Please contact support.", zh="这个问题需要人工处理，请联系客服。"
+    ),
+}
+
+
+def shortcut_for(question: str, kbs: Sequence[KnowledgeBase]) -> Understanding | None:
+    # An emergency is one whichever other knowledge bases are asked.
+    for kb in sorted(kbs, key=lambda kb: kb.name):
+        for intent in kb.settings.intents:
+            if intent.triggers and holds_phrase(question, intent.triggers):
+                return _taken(question, intent, reply_to(question, intent), "It holds a trigger phrase.")
+    if (kind := _small_talk(question)) is None:
+        return None
+    chat = next((each for each in taxonomy_of(kbs).intents if each.shortcut == "chitchat"), None)
+    if chat and kind == "chitchat":
+        return _taken(question, chat, reply_to(question, chat), "It is only a greeting.")
+    return _taken(question, chat, _in_language_of(question, _REPLIES[kind]), "It is only small talk.")
+
+
+def reply_to(question: str, intent: Intent) -> str:
+    if intent.shortcut is None:
+        return ""
+    return _in_language_of(question, intent.reply) or _in_language_of(question, _REPLIES[intent.shortcut])
+
+
+def _taken(question: str, intent: Intent | None, reply: str, reasoning: str) -> Understanding:
+    return Understanding(
+        standalone=question,
+        intent=intent.name if intent else None,
+        reasoning=reasoning,
+        memory_relevant=False,
+        shortcut=intent.shortcut if intent else "chitchat",
+        reply=reply,
+    )
+
+
+def _in_language_of(question: str, reply: Reply) -> str:
+    return (reply.zh if is_chinese(question) else reply.en) or reply.en or reply.zh or ""
+
+
+def is_small_talk(message: str) -> bool:
+    return _small_talk(message) is not None
+
+
+def _small_talk(message: str) -> str | None:
+    """The key of its reply, if the message holds pleasantries and nothing else."""
+    if len(message) > _LONGEST_SMALL_TALK:
+        return None
+    folded = " ".join(fold(message).split())
+    if any(map(str.isalnum, _PLEASANTRY.sub("", folded))):
+        return None
+    kinds = {found.lastgroup for found in _PLEASANTRY.finditer(folded)}
+    kind = next((each for each in ("farewell", "thanks", "greeting", "assent") if each in kinds), None)
+    return "chitchat" if kind == "greeting" else kind

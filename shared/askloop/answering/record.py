@@ -1,0 +1,91 @@
+"""All that is written once a question has its answer. The record must be written; the rest may fail."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from askloop.answering.context import Context
+from askloop.answering.response import Response
+from askloop.catalog.answers import Grounds, StoredAnswer, recording
+from askloop.catalog.conversations import adding_turn
+from askloop.catalog.reactions import announce, queueing_review
+from askloop.core.answers import Answer, AnswerRecord
+from askloop.core.errors import AskloopError
+from askloop.core.ports.records import Change
+from askloop.core.services import Services
+from askloop.memory.extract import queue_turn
+
+log = logging.getLogger(__name__)
+
+
+def record(context: Context, response: Response) -> Answer:
+    app, answer = context.app, response.answer.but(conversation=context.request.conversation)
+    caching = _caching(context, response)
+    made = _record_of(context, answer, response)
+    # A model that was shown earlier answers may have repeated them.
+    grounds = response.grounds if answer.cached else Grounds.joined([response.grounds, context.inherited])
+    stored = StoredAnswer(record=made, grounds=grounds, traces=[change.key for change in caching])
+    needed = [*recording(app, stored), *adding_turn(app, made, context.turns), *queueing_review(app, made)]
+    # The message only names the record, and is ignored if there is none, so it can go out beside it.
+    telemetry = app.threads.submit(_attempt, "telemetry", partial(announce, app, made.id, delay=1))
+    try:
+        _write(app, needed, caching)
+        _attempt("memory", partial(queue_turn, app, made))
+    finally:
+        telemetry.result()
+    return answer
+
+
+def _record_of(context: Context, answer: Answer, response: Response) -> AnswerRecord:
+    caller, history = context.scope.caller, context.history
+    degraded = response.trace.degraded or bool(context.cache and context.cache.failed)
+    return AnswerRecord(
+        **vars(answer),
+        question=context.question,
+        user=caller.user,
+        roles=caller.roles,
+        admin=caller.admin,
+        key=caller.key,
+        variant=context.variant,
+        follows=(history[-1].answer_id or None) if history else None,
+        depth=history[-1].depth + 1 if history else 0,
+        kbs=[kb.name for kb in context.kbs],
+        filters=context.request.filters,
+        created=time.time(),
+        trace=response.trace.but(spans=context.watch.spans, degraded=degraded),
+    )
+
+
+def _caching(context: Context, response: Response) -> list[Change]:
+    answer, trace = response.answer, response.trace
+    is_follow_up = trace.understanding and trace.understanding.standalone != context.question
+    if not context.cache or is_follow_up or answer.cached or answer.pinned or answer.short_circuited:
+        return []
+    sound = answer.outcome == "answered" and not (trace.degraded or trace.truncated or trace.calls)
+    try:
+        return context.cache.changes(
+            answer.id,
+            keep=sound and not (context.app.chat and context.history),
+            share=not (trace.memories or context.history or response.private),
+        )
+    except AskloopError as error:
+        log.warning("The answer is not cached: %s", error)
+        return []
+
+
+def _write(app: Services, needed: Sequence[Change], caching: Sequence[Change]) -> None:
+    try:
+        app.records.write(*caching, *needed)
+    except AskloopError as error:
+        if not caching:
+            raise
+        app.records.write(*needed)
+        log.warning("An answer went out without its cache: %s", error)
+
+
+def _attempt(name: str, work: Callable[[], None]) -> None:
+    try:
+        work()
+    except AskloopError as error:
+        log.warning("An answer went out without its %s: %s", name, error)

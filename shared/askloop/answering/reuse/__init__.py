@@ -1,0 +1,1 @@
+"""Answers that exist already: pins and the cache."""

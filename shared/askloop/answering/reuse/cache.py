@@ -1,0 +1,173 @@
+"""Answers to questions that have been asked before.
+
+An entry points to an answer's record, so erasing or voting down that answer ends the entry too. It is stored
+under its wording, its signature and a few of its words, so one read of a few keys finds every candidate.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from pydantic_core import to_json
+
+from askloop.catalog.answers import StoredAnswer, answer_key, unpack
+from askloop.catalog.documents import named_reader_key
+from askloop.catalog.labels import digest, reader_label
+from askloop.catalog.scope import Scope
+from askloop.core import storage
+from askloop.core.answers import Question
+from askloop.core.callers import Caller
+from askloop.core.errors import Unavailable
+from askloop.core.ports.records import Add, Change, Item, Key, Put
+from askloop.core.services import Services
+from askloop.core.values import Value
+from askloop.memory.store import version_key as memory_version_key
+from askloop.text.questions import key_words, normalised, signature
+
+log = logging.getLogger(__name__)
+
+Tier = Literal["exact", "semantic"]
+DISLIKED = "disliked"
+"""The part of an answer that marks it as voted down."""
+
+
+class Entry(Value):
+    question: str
+    answer_id: str
+    snapshot: str
+    serial: int
+
+
+class Hit(NamedTuple):
+    stored: StoredAnswer
+    tier: Tier
+
+
+class CachePartition:
+    """One question's keys among the entries of one audience. It starts to read them at once."""
+
+    def __init__(self, app: Services, caller: Caller, request: Question, audience: object) -> None:
+        settings = app.settings.model_dump(include={"models", "retrieval", "answering", "chat"})
+        circumstances = to_json([sorted(caller.roles), sorted(request.kbs), request.filters, settings])
+        partition, wording = (
+            f"cache:{digest(f'{audience!r}{circumstances!r}')}",
+            digest(normalised(request.question)),
+        )
+        semantic = app.settings.cache.semantic
+        self.request, self._limit = request, app.settings.cache.entries
+        self.exact, self.asked = Key(partition, f"q:{wording}"), Key(partition, f"n:{wording}")
+        self.written, self.memories = Key(partition, "written"), memory_version_key(caller.user)
+        self.reworded = [Key(partition, f"s:{digest(signature(request.question))}")] if semantic else []
+        # The latest question with a word takes its key, so a question is found by its rarer words.
+        words = key_words(request.question) if semantic and app.chat else []
+        self.by_word = [Key(partition, f"w:{digest(each)}") for each in words]
+        keys = [self.exact, self.asked, self.written, self.memories, *self.reworded, *self.by_word]
+        self.items: Callable[[], dict[Key, Item]] = app.read_ahead(lambda: app.records.get(keys))
+
+    def count(self, key: Key) -> int:
+        item = self.items().get(key)
+        return int(sum(item.counts.values())) if item else 0
+
+    def entries(self, keys: list[Key], snapshot: str) -> list[Entry]:
+        newest = self.count(self.written)
+        found = (Entry.model_validate_json(self.items()[key].body) for key in keys if key in self.items())
+        return [
+            each for each in found if each.snapshot == snapshot and 0 <= newest - each.serial < self._limit
+        ]
+
+
+def own_partition(app: Services, caller: Caller, request: Question) -> CachePartition | None:
+    if not app.settings.cache.enabled:
+        return None
+    return CachePartition(app, caller, request, ("user", caller.user, caller.admin))
+
+
+class AnswerCache:
+    """The cache as one question sees it. A failure to read it is logged and counts as a miss."""
+
+    def __init__(self, app: Services, scope: Scope, variant: str | None, own: CachePartition) -> None:
+        self._app, self._scope, self._variant, self._own = app, scope, variant, own
+
+    @property
+    def failed(self) -> bool:
+        return vars(self).get("_partitions") == []
+
+    def lookup(self) -> Hit | None:
+        """Returns the answer to the same question. The question must stand alone."""
+        exact = [each for part in self._partitions for each in part.entries([part.exact], self._snapshot)]
+        reworded = [each for part in self._partitions for each in part.entries(part.reworded, self._snapshot)]
+        tiers: list[tuple[Tier, list[Entry]]] = [("exact", exact), ("semantic", reworded)]
+        return next(
+            filter(None, (self.load(each.answer_id, tier) for tier, found in tiers for each in found)), None
+        )
+
+    def similar(self) -> list[Entry]:
+        """Returns the entries whose questions share a word with this one."""
+        return [each for part in self._partitions for each in part.entries(part.by_word, self._snapshot)]
+
+    def load(self, answer_id: str, tier: Tier) -> Hit | None:
+        """Returns an entry's answer, unless that has been erased or voted down."""
+        record, disliked = answer_key(answer_id), answer_key(answer_id, DISLIKED)
+        try:
+            items = self._app.records.get([record, disliked])
+        except Unavailable as error:
+            log.warning("A cached answer could not be read: %s", error)
+            return None
+        return Hit(unpack(items[record]), tier) if record in items and disliked not in items else None
+
+    def changes(self, answer_id: str, *, keep: bool, share: bool) -> list[Change]:
+        """Counts the asking and, if `keep` and it has been asked often enough, keeps the answer."""
+        settings, changes = self._app.settings.cache, list[Change]()
+        expires = time.time() + settings.hours * 3600
+        for part in self._partitions if share else self._partitions[:1]:
+            changes.append(Add(part.asked, {"times": 1}, expires))
+            if keep and part.count(part.asked) + 1 >= settings.after_asks:
+                entry = Entry(
+                    question=part.request.question,
+                    answer_id=answer_id,
+                    snapshot=self._snapshot,
+                    serial=part.count(part.written) + 1,
+                )
+                keys = (part.exact, *part.reworded, *part.by_word)
+                changes += [Put(key, storage.encode(entry), expires=expires) for key in keys]
+                changes.append(Add(part.written, {"entries": 1}, expires))
+        return changes
+
+    @cached_property
+    def _partitions(self) -> list[CachePartition]:
+        """The caller's own, then the one that they share with others. None, if they cannot be read."""
+        try:
+            partitions = [self._own, *self._shared()]
+            for each in partitions:
+                each.items()
+        except Unavailable as error:
+            log.warning("The answer cache could not be read: %s", error)
+            return []
+        return partitions
+
+    def _shared(self) -> list[CachePartition]:
+        app, scope = self._app, self._scope
+        if self._memory_version or not all(kb.settings.share_answers for kb in scope.kbs.values()):
+            return []
+        # A user whom no document names reads just what their roles do.
+        reader = f"user:{scope.caller.user}"
+        named = app.records.get(named_reader_key(kb_id, reader) for kb_id in scope.kbs)
+        idle = {
+            reader_label(kb_id, reader) for kb_id in scope.kbs if named_reader_key(kb_id, reader) not in named
+        }
+        audience = (sorted(set(scope.access.labels) - idle), self._variant)
+        return [CachePartition(app, scope.caller, self._own.request, audience)]
+
+    @property
+    def _memory_version(self) -> int:
+        """Memories shape only what a chat model writes."""
+        return self._own.count(self._own.memories) if self._app.chat else 0
+
+    @cached_property
+    def _snapshot(self) -> str:
+        scope = self._scope
+        return digest(
+            repr((sorted(scope.versions.items()), scope.index.name, self._memory_version, self._variant))
+        )

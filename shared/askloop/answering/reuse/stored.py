@@ -1,0 +1,80 @@
+"""Serves a pinned or cached answer in place of a new one."""
+
+from dataclasses import replace
+
+from askloop.answering.context import Context
+from askloop.answering.query.prepare import Query
+from askloop.answering.query.shortcuts import shortcut_for
+from askloop.answering.response import Response
+from askloop.answering.reuse.cache import Hit
+from askloop.catalog.answers import Grounds, origin_of
+from askloop.catalog.pins import ReadablePin, pin_for
+from askloop.core.answers import Answer, Citation, Trace
+from askloop.core.values import new_id
+
+
+def reuse(context: Context) -> Response | None:
+    """Returns the stored answer to this very message, if that is safe before the message is understood."""
+    # Where a model reads the history, it says whether the message stands alone.
+    if context.app.chat and context.history:
+        return None
+    if pin := pin_for(context.app, context.scope, context.question):
+        return _pinned(pin)
+    return None if context.history or shortcut_for(context.question, context.kbs) else _cached(context)
+
+
+def reuse_understood(context: Context, query: Query) -> Response | None:
+    """Returns the stored answer to what the message was found to ask."""
+    understanding, same = query.understanding, query.same_as
+    response = None
+    if context.history and (pin := pin_for(context.app, context.scope, understanding.standalone)):
+        response = _pinned(pin)
+    elif same and same.pin:
+        response = _pinned(same.pin)
+    elif same and same.answer_id and context.cache:
+        response = _replayed(context, context.cache.load(same.answer_id, "semantic"))
+    elif context.history and understanding.standalone == context.question and not query.model_failed:
+        response = _cached(context)
+    if response is None:
+        return None
+    usage = [understanding.usage] if understanding.usage else []
+    trace = response.trace.but(usage=usage, understanding=understanding, degraded=query.model_failed)
+    return replace(
+        response, answer=response.answer.but(notices=response.answer.notices + query.notices), trace=trace
+    )
+
+
+def _cached(context: Context) -> Response | None:
+    with context.watch.time("cache"):
+        return _replayed(context, context.cache.lookup() if context.cache else None)
+
+
+def _replayed(context: Context, hit: Hit | None) -> Response | None:
+    if hit is None:
+        return None
+    earlier = hit.stored.record
+    answer = Answer(**{name: getattr(earlier, name) for name in Answer.model_fields})
+    trace = earlier.trace.but(cache=hit.tier, replays=earlier.id, usage=[])
+    if earlier.user != context.scope.caller.user:
+        trace = trace.but(understanding=None)
+    return Response(answer.but(id=new_id(), cached=True), trace, hit.stored.grounds)
+
+
+def _pinned(found: ReadablePin) -> Response:
+    # The words are the reviewer's, so no passage stands behind them.
+    citations = [
+        Citation(n=n, kb=found.kb.name, document=each.name, headings=[], page=None, text="")
+        for n, each in enumerate(found.documents, 1)
+    ]
+    answer = Answer(
+        id=new_id(),
+        answer=" ".join([found.pin.answer, "".join(f"[{each.n}]" for each in citations)]).strip(),
+        outcome="answered",
+        citations=citations,
+        grade="HIGH",
+        confidence=1,
+        band="high",
+        pinned=True,
+    )
+    grounds = Grounds(documents=list(map(origin_of, found.documents)), guards=found.guards)
+    return Response(answer, Trace(mode="pinned", citation_coverage=float(bool(citations))), grounds)

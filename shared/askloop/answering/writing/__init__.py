@@ -1,0 +1,1 @@
+"""Turns evidence into an answer: written by the chat model, or extracted."""

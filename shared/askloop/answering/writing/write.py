@@ -1,0 +1,212 @@
+"""From evidence to an answer: written by the chat model, or else extracted."""
+
+import logging
+import math
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from askloop.answering.context import Context
+from askloop.answering.evidence.estimate import probability
+from askloop.answering.evidence.gather import Evidence
+from askloop.answering.evidence.selection import select_sources
+from askloop.answering.response import Response
+from askloop.answering.writing.extracted import extract
+from askloop.answering.writing.generated import generate
+from askloop.catalog.answers import Grounds, origin_of
+from askloop.core.answers import Answer, Band, Citation, Delta, Draft, Grade, Outcome, Source, Trace
+from askloop.core.deadline import Deadline
+from askloop.core.errors import ModelFailed
+from askloop.core.ports.chat import ChatMessage
+from askloop.core.settings.answering import AnsweringSettings
+from askloop.core.values import new_id
+from askloop.text import replies
+
+log = logging.getLogger(__name__)
+
+_SECONDS_KEPT_FOR_QUOTING = 1.0
+_TRACED_CANDIDATES = 80
+# A model that answers has judged the evidence too. This assumes that it declines two of the three times
+# that it should.
+_JUDGED_BY_MODEL = math.log(3)
+_NOTHING = Draft("", [], 0, declined=True)
+
+
+@dataclass(frozen=True)
+class _Written:
+    mode: Literal["quoted", "generated", "none"]
+    draft: Draft = _NOTHING
+    confidence: float = 0
+    sources: list[Source] = field(default_factory=list)
+    citations: list[Source] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    model_was_asked: bool = False
+
+
+def write(context: Context, evidence: Evidence) -> Generator[Delta, None, Response]:
+    """Yields what the chat model writes, if it is asked to."""
+    if context.app.chat is None:
+        return _response(context, evidence, _extracted(context, evidence))
+    if not (sources := select_sources(context, evidence)):
+        # After a corrective search that found nothing new, the model's verdict stands.
+        nothing = _Written("generated", sources=evidence.rejected, model_was_asked=True)
+        return _response(context, evidence, nothing if evidence.rejected else _Written("none"))
+    try:
+        with context.watch.time("generate"):
+            written = yield from _generated(context, evidence, sources)
+    except ModelFailed as error:
+        log.warning("Quoting, because the chat model failed: %s", error)
+        written = _Written("none") if evidence.rejected else _extracted(context, evidence)
+        notice = replies.MODEL_FAILED if written.draft.declined else replies.FELL_BACK
+        written = replace(
+            written, notices=[notice.to(context.question), *written.notices], model_was_asked=True
+        )
+    return _response(context, evidence, written)
+
+
+def _extracted(context: Context, evidence: Evidence) -> _Written:
+    settings, rows = context.app.settings.answering, evidence.rows
+    found = next(iter(evidence.near(settings.relevant_strength)), None)
+    sure = found is not None and found.confidence >= settings.medium_confidence
+    if not (rows or found):
+        return _Written("none")
+    with context.watch.time("quote"):
+        # Rows are exact, and passages that may be beside the point would only blur them.
+        made = extract(
+            context.question,
+            rows,
+            found if sure or not rows else None,
+            sure=sure or bool(rows),
+            most=settings.sources,
+        )
+    notices = [replies.SHORTENED_ANSWER.to(context.question)] if made.is_shortened else []
+    confidence = found.confidence if found and not rows else 1
+    return _Written("quoted", made.draft, confidence, made.sources, made.citations, notices)
+
+
+def _generated(
+    context: Context, evidence: Evidence, sources: list[Source]
+) -> Generator[Delta, None, _Written]:
+    app, deadline, question = context.app, context.deadline, context.question
+    assert app.chat
+    assert app.settings.chat
+    partial = [each.name for each in evidence.documents if each.is_partial]
+    pieces = generate(
+        question,
+        sources,
+        app.chat,
+        Deadline(deadline.at - min(_SECONDS_KEPT_FOR_QUOTING, deadline.remaining / 4)),
+        app.settings.chat.max_tokens,
+        instructions=f"{evidence.query.understanding.instructions}\n\n{app.instructions}".strip(),
+        history=[
+            message
+            for each in context.history
+            for message in (
+                ChatMessage(role="user", text=each.question),
+                ChatMessage(role="assistant", text=each.answer),
+            )
+            if message.text
+        ],
+        memories=[memory.text for memory in evidence.memories],
+        partial=partial,
+    )
+    streamed = []
+    try:
+        while True:
+            streamed.append(next(pieces))
+            yield Delta(text=streamed[-1])
+    except StopIteration as end:
+        draft: Draft = end.value
+    if "".join(streamed) != draft.text:
+        yield Delta(text=draft.text, restart=True)
+    notices = [replies.READ_IN_PART.to(question).format(name) for name in partial]
+    notices += [replies.CUT_SHORT.to(question)] if draft.usage and draft.usage.truncated else []
+    cited = [each for each in sources if each.n in draft.cited]
+    # Rows and named documents are what was asked for, so only the citations are in doubt.
+    is_given = evidence.documents or any(each.passage.table for each in cited) or evidence.strength is None
+    chance = 1 if is_given else probability((evidence.strength or 0) + _JUDGED_BY_MODEL)
+    # A text that cites nothing still shows what it was written from.
+    citations = [] if draft.declined else cited or sources
+    return _Written(
+        "generated", draft, chance * draft.coverage, sources, citations, notices, model_was_asked=True
+    )
+
+
+def _response(context: Context, evidence: Evidence, written: _Written) -> Response:
+    question, query, draft = context.question, evidence.query, written.draft
+    lead = next(iter(evidence.searches or evidence.earlier), None)
+    failures = query.notices + [
+        replies.SOURCE_FAILED.to(question).format(each.call.source)
+        for each in evidence.consulted
+        if each.call.error
+    ]
+    failures += [replies.RERANKED_LOCALLY.to(question)] * any(
+        each.reranked_locally for each in evidence.searches
+    )
+    outcome, grade, band = _labels(written, context.app.settings.answering)
+    ranked = [each.chunk for each in lead.retrieved.ranked] if lead else []
+    answer = Answer(
+        id=new_id(),
+        answer=replies.NO_ANSWER.to(question) if draft.declined else draft.text,
+        outcome=outcome,
+        citations=[Citation(n=each.n, **vars(each.passage)) for each in written.citations],
+        grade=grade,
+        confidence=written.confidence,
+        band=band,
+        related=lead.related.to([each.chunk for each in written.citations], ranked) if lead else [],
+        ungrounded=not (draft.declined or draft.cited),
+        notices=written.notices + failures,
+    )
+    usage = [query.understanding.usage, *(usage for each in evidence.consulted for usage in each.usage)]
+    usage += [*evidence.spent, draft.usage and draft.usage.but(stage="generate")]
+    trace = Trace(
+        mode=written.mode,
+        understanding=query.understanding,
+        rerank_top1=max(
+            (probability(each.excerpts[0].logit) for each in evidence.searches if each.excerpts), default=0
+        ),
+        strength=evidence.strength,
+        citation_coverage=draft.coverage,
+        calls=[each.call for each in evidence.consulted],
+        usage=list(filter(None, usage)),
+        candidates=lead.retrieved.explained(_TRACED_CANDIDATES) if lead else [],
+        evidence=[each.passage for each in written.sources],
+        memories=[memory.id for memory in evidence.memories],
+        degraded=bool(failures) or (written.model_was_asked and written.mode != "generated"),
+    )
+    grounds, private = _grounds(context, evidence, [*written.sources, *evidence.rejected])
+    return Response(
+        answer, trace, grounds, private, written.sources, written.model_was_asked, draft.search_next
+    )
+
+
+def _labels(written: _Written, settings: AnsweringSettings) -> tuple[Outcome, Grade, Band]:
+    """All three follow from the confidence, so they cannot contradict it or each other."""
+    if written.draft.declined:
+        return "no_answer", "LOW", "low"
+    if written.confidence < settings.medium_confidence or not written.draft.cited:
+        return "low_confidence", "LOW", "low"
+    if written.confidence < settings.high_confidence:
+        return "answered", "AMBIGUOUS", "medium"
+    return "answered", "HIGH", "high"
+
+
+def _grounds(context: Context, evidence: Evidence, sources: Sequence[Source]) -> tuple[Grounds, bool]:
+    """Returns all that the answer drew on, and whether any of it names a user as its reader."""
+    versions = dict.fromkeys(each.chunk.version for each in sources)
+    retrieved = [
+        each.retrieved for found in [*evidence.searches, *evidence.earlier] for each in (found, *found.others)
+    ]
+    known = {version: each for found in retrieved for version, each in found.documents.items()}
+    pinned = {version: each for found in retrieved for version, each in found.pins.items()}
+    pins = [pinned[each] for each in versions if each in pinned]
+    documents = [known[each] for each in versions if each in known] + [
+        each for pin in pins for each in pin.documents
+    ]
+    grounds = Grounds(
+        documents=list(dict.fromkeys(map(origin_of, documents))),
+        sources=[each.origin(context.scope) for each in evidence.consulted],
+        guards=[guard for pin in pins for guard in pin.guards],
+    )
+    readers = [*(each.readers for each in documents), *(each.pin.readers for each in pins)]
+    return grounds, any(reader.startswith("user:") for named in readers for reader in named or ())

@@ -1,0 +1,264 @@
+"""Answers that a reviewer wrote: their records, and the entries by which a search finds them."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from askloop.catalog.documents import Document, load_documents, missing_document, note_named_readers
+from askloop.catalog.indexes import Index, Indexes, embedder_of, load_indexes, ready_for_writing
+from askloop.catalog.kbs import KnowledgeBase, all_kbs, change_kb, raise_version, writable_kb
+from askloop.catalog.labels import access_labels, digest, pin_label, version_label
+from askloop.core import storage
+from askloop.core.callers import Caller
+from askloop.core.chunks import Chunk
+from askloop.core.errors import InvalidInput, NotFound
+from askloop.core.ports.index import Entry
+from askloop.core.ports.models import Vectors
+from askloop.core.ports.records import Change, Delete, Key, Put
+from askloop.core.quality import PinInfo, PinRequest
+from askloop.core.services import Services
+from askloop.core.tasks import Task, send
+from askloop.core.values import Page, Value
+from askloop.text.questions import normalised, same_question, signature
+from askloop.text.terms import index_terms
+
+if TYPE_CHECKING:
+    from askloop.catalog.scope import Scope
+
+_PIN = "pin:"
+_SIGNATURE = "same:"
+# A pin takes two of the 100 changes that one transaction allows.
+_AT_A_TIME = 40
+
+
+class Pin(Value):
+    id: str
+    """A digest of the question, so that pinning it again replaces the pin."""
+    question: str
+    answer: str
+    readers: list[str] | None
+    sources: dict[str, tuple[str, str]]
+    """The id and content hash of each document, by name."""
+    created: float
+
+    def is_current(self, documents: Iterable[Document]) -> bool:
+        """Tells whether its sources are still those that it was written from."""
+        return {each.name: (each.id, each.live.sha256) for each in documents if each.live} == self.sources
+
+    def as_chunk(self, kb_id: str) -> Chunk:
+        """Returns it as a passage, with its question for a title. No document can have such a name."""
+        version = f"pin{digest(f'{kb_id}:{self.id}')}"
+        return Chunk(
+            kb_id=kb_id,
+            document=f"/{self.id}",
+            version=version,
+            position=0,
+            title=self.question,
+            text=self.answer,
+        )
+
+
+@dataclass(frozen=True)
+class ReadablePin:
+    """A current pin that one caller may read."""
+
+    kb: KnowledgeBase
+    pin: Pin
+    documents: list[Document]
+
+    @property
+    def guards(self) -> list[tuple[str, ...]]:
+        """The access labels that a reader needs, beside those of its documents."""
+        own = self.pin.readers is not None or not self.pin.sources
+        return [tuple(access_labels(self.kb.id, self.pin.readers))] if own else []
+
+
+def pin_id_of(chunk: Chunk) -> str | None:
+    return chunk.document[1:] if chunk.document.startswith("/") else None
+
+
+def readable_pins(app: Services, scope: "Scope", ids: Iterable[tuple[str, str]]) -> list[ReadablePin]:
+    """Returns those of the pins, given by knowledge base id and pin id, that the caller may be served."""
+    keys = {_key(kb_id, pin_id): kb_id for kb_id, pin_id in ids}
+    items = app.records.get(keys) if keys else {}
+    pins = [(kb_id, Pin.model_validate_json(items[key].body)) for key, kb_id in keys.items() if key in items]
+    names = [(kb_id, name) for kb_id, pin in pins for name in pin.sources]
+    loaded = load_documents(app, names) if names else {}
+    found = (
+        ReadablePin(
+            scope.kbs[kb_id], pin, [loaded[kb_id, name] for name in pin.sources if (kb_id, name) in loaded]
+        )
+        for kb_id, pin in pins
+    )
+    return [
+        each
+        for each in found
+        if each.pin.is_current(each.documents)
+        and all(map(scope.admits, each.documents))
+        and all(map(scope.may_read, each.guards))
+        # Filters ask for documents, and a pin with none meets no filter.
+        and (each.documents or not scope.filters)
+    ]
+
+
+def pin_for(app: Services, scope: "Scope", question: str) -> ReadablePin | None:
+    """Returns the pin of this very question, if the caller may read one."""
+    kbs = [kb.id for kb in scope.kbs.values() if kb.pinned]
+    if not kbs:
+        return None
+    exact = {kb_id: _key(kb_id, _id_of(question)) for kb_id in kbs}
+    reworded = {kb_id: _signature_key(kb_id, question) for kb_id in kbs}
+    items = app.records.get([*exact.values(), *reworded.values()])
+    ids = [(kb_id, _id_of(question)) for kb_id, key in exact.items() if key in items]
+    ids += [(kb_id, items[key].body.decode()) for kb_id, key in reworded.items() if key in items]
+    return next(
+        (each for each in readable_pins(app, scope, ids) if same_question(question, each.pin.question)), None
+    )
+
+
+def put_pins(
+    app: Services, caller: Caller, name: str, requests: Sequence[PinRequest], *also: Change
+) -> list[PinInfo]:
+    """Checks them all before it writes any. `also` joins the transaction of the first."""
+    caller.require_admin()
+    kb = writable_kb(app, caller, name)
+    documents = load_documents(
+        app, ((kb.id, each) for request in requests for each in request.documents or [])
+    )
+    pins = list({pin.id: pin for pin in (_made(kb, each, documents) for each in requests)}.values())
+    # A user whom a pin names no longer shares cached answers with the others of their role.
+    note_named_readers(app, kb.id, [reader for pin in pins for reader in pin.readers or []])
+    for start in range(0, len(pins), _AT_A_TIME):
+        batch = pins[start : start + _AT_A_TIME]
+        bodies = {_key(kb.id, pin.id): storage.encode(pin) for pin in batch}
+        bodies |= {_signature_key(kb.id, pin.question): pin.id.encode() for pin in batch}
+        puts = (Put(key, body) for key, body in bodies.items())
+        change_kb(app, name, lambda now: now.but(pinned=time.time()), *puts, *(() if start else also))
+    # The function that takes this request runs no model. Words find a pin at once, and its vector follows.
+    for index in load_indexes(app).written:
+        app.index(index.name).write([_entry(kb.id, pin) for pin in pins])
+    app.records.write(raise_version(name))
+    for start in range(0, len(pins), _AT_A_TIME):
+        ids = (pin.id for pin in pins[start : start + _AT_A_TIME])
+        send(app.queue, Task(name="embed_pins", subject=" ".join([kb.name, kb.id, *ids])))
+    return [_info(kb, pin, flagged=False) for pin in pins]
+
+
+def _made(kb: KnowledgeBase, request: PinRequest, documents: dict[tuple[str, str], Document]) -> Pin:
+    if request.question is None:
+        raise InvalidInput("question: a pin needs one.")
+    sources = {}
+    for name in request.documents or []:
+        document = documents.get((kb.id, name))
+        if not (document and document.live):
+            raise missing_document(name)
+        sources[name] = (document.id, document.live.sha256)
+    return Pin(
+        id=_id_of(request.question),
+        question=request.question,
+        answer=request.answer,
+        readers=request.readers,
+        sources=sources,
+        created=time.time(),
+    )
+
+
+def list_pins(app: Services, caller: Caller, name: str, cursor: str | None, limit: int) -> Page[PinInfo]:
+    kb = writable_kb(app, caller, name)
+    page = storage.page(app.records, _partition(kb.id), Pin.model_validate_json, cursor, limit, prefix=_PIN)
+    loaded = load_documents(app, ((kb.id, each) for pin in page.items for each in pin.sources)).values()
+    items = [
+        _info(kb, pin, flagged=not pin.is_current(each for each in loaded if each.name in pin.sources))
+        for pin in page.items
+    ]
+    return Page(items=items, next=page.next)
+
+
+def delete_pin(app: Services, caller: Caller, name: str, pin_id: str) -> None:
+    caller.require_admin()
+    kb = writable_kb(app, caller, name)
+    if not (pin := storage.load(app.records, _key(kb.id, pin_id[:64]), Pin)):
+        raise NotFound("There is no pin with this id.")
+    pointers = app.records.get([_signature_key(kb.id, pin.question)]).values()
+    own = [item.key for item in pointers if item.body == pin.id.encode()]
+    change_kb(app, name, lambda now: now.but(pinned=time.time()), *map(Delete, [_key(kb.id, pin.id), *own]))
+    _remove_entries(app, kb.id, [pin])
+
+
+def embed_pins(app: Services, task: Task) -> None:
+    """Gives new pins their vectors."""
+    name, kb_id, *ids = task.subject.split()
+    items = app.records.get(_key(kb_id, each) for each in ids).values()
+    indexes = ready_for_writing(app)
+    for index in indexes.written:
+        _write_entries(app, indexes, index, kb_id, [Pin.model_validate_json(item.body) for item in items])
+    # An answer that was cached meanwhile may have missed them.
+    app.records.write(raise_version(name))
+
+
+def index_all_pins(app: Services, indexes: Indexes, index: Index) -> None:
+    """Fills an index that is being built."""
+    for kb in all_kbs(app):
+        pins = iter(_all_pins(app, kb.id) if kb.pinned else [])
+        while batch := list(islice(pins, 256)):
+            _write_entries(app, indexes, index, kb.id, batch)
+
+
+def unindex_pins(app: Services, kb_id: str) -> None:
+    """Takes a deleted knowledge base's pins out of the indexes."""
+    _remove_entries(app, kb_id, _all_pins(app, kb_id))
+
+
+def rewrite_signatures(app: Services) -> None:
+    """Files every pin under today's rule for the same question, in place of the rule of format 1."""
+    for kb in all_kbs(app):
+        for pin in _all_pins(app, kb.id):
+            app.records.write(Put(_signature_key(kb.id, pin.question), pin.id.encode()))
+        storage.clear(app.records, _partition(kb.id), "like:")
+
+
+def _write_entries(app: Services, indexes: Indexes, index: Index, kb_id: str, pins: list[Pin]) -> None:
+    if pins:
+        vectors = embedder_of(app, indexes, index).embed_passages([pin.question for pin in pins])
+        app.index(index.name).write([_entry(kb_id, *each) for each in zip(pins, vectors, strict=True)])
+
+
+def _remove_entries(app: Services, kb_id: str, pins: list[Pin]) -> None:
+    for name in load_indexes(app).by_name if pins else ():
+        app.index(name).delete([pin.as_chunk(kb_id).id for pin in pins])
+
+
+def _entry(kb_id: str, pin: Pin, vector: Vectors | None = None) -> Entry:
+    """The body only points to the record, which holds the text and says who may read it."""
+    chunk = pin.as_chunk(kb_id)
+    body = chunk.but(title="", text="").model_dump_json(exclude_defaults=True)
+    terms = index_terms(f"{pin.question}\n{pin.answer}")
+    return Entry(chunk.id, body, [pin_label(kb_id), version_label(chunk.version)], terms, vector)
+
+
+def _all_pins(app: Services, kb_id: str) -> list[Pin]:
+    return [Pin.model_validate_json(item.body) for item in storage.scan(app.records, _partition(kb_id), _PIN)]
+
+
+def _info(kb: KnowledgeBase, pin: Pin, *, flagged: bool) -> PinInfo:
+    return PinInfo(
+        kb=kb.name, documents=list(pin.sources), flagged=flagged, **pin.model_dump(exclude={"sources"})
+    )
+
+
+def _partition(kb_id: str) -> str:
+    return f"pins:{kb_id}"
+
+
+def _id_of(question: str) -> str:
+    return digest(normalised(question))
+
+
+def _key(kb_id: str, pin_id: str) -> Key:
+    return Key(_partition(kb_id), _PIN + pin_id)
+
+
+def _signature_key(kb_id: str, question: str) -> Key:
+    return Key(_partition(kb_id), _SIGNATURE + digest(signature(question)))

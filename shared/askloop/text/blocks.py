@@ -1,0 +1,140 @@
+"""Divides a text into blocks that make sense only whole: a list with its lead-in, steps, an article."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from askloop.text.identifiers import opened_article
+from askloop.text.markup import FENCED, LABEL
+from askloop.text.sentences import LIST_MARKER, is_table_rule
+
+Kind = Literal["label", "paragraph", "list", "steps", "table", "code", "article"]
+
+_LINE = re.compile(r"[^\n]*\S")
+_STEP = re.compile(
+    r"(?:### )?(?:(?:step|步骤) ?(\d{1,2})\b|第?([\d一二三四五六七八九十]{1,2})步"
+    r"|(\d{1,3})(?:[.)] |[、．）.](?![\d.])))",
+    re.IGNORECASE,
+)
+_HAN_STEPS = "一二三四五六七八九十"
+_ANNOUNCES = (":", "：", "?", "？")
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    start: int
+    end: int
+    kind: Kind
+    """That of its main part: a list with its lead-in is a list."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Lines that stand together."""
+
+    start: int
+    end: int
+    kind: Kind
+    step: int | None = None
+    indented: bool = False
+
+
+def blocks_of(text: str) -> list[Block]:
+    """Returns the blocks of a text without markup, in order. Only white space lies between them."""
+    runs, blocks = list(_runs(text)), list[Block]()
+    at = 0
+    while at < len(runs):
+        last = _last_run(runs, at)
+        block = Block(runs[at].start, runs[last].end, runs[at].kind)
+        if blocks and _introduces(text, blocks[-1], block):
+            block = replace(block, start=blocks.pop().start)
+        blocks.append(block)
+        at = last + 1
+    return blocks
+
+
+def step_number(line: str) -> int | None:
+    """Returns the number of the step that begins with this line or heading."""
+    if not (found := _STEP.match(line.lstrip())):
+        return None
+    written = found[1] or found[2] or found[3]
+    return int(written) if written.isdecimal() else _HAN_STEPS.find(written[0]) + 1
+
+
+def _introduces(text: str, before: Block, block: Block) -> bool:
+    if before.kind != "paragraph" or block.kind in ("label", "article"):
+        return False
+    return block.kind != "paragraph" or text[before.end - 1] in _ANNOUNCES
+
+
+def _last_run(runs: list[_Run], first: int) -> int:
+    """Returns where the block that opens with the run `first` ends."""
+    opening, last, step = runs[first], first, runs[first].step or 0
+    if opening.kind not in ("article", "list", "steps"):
+        return first
+    for at in range(first + 1, len(runs)):
+        run = runs[at]
+        if run.kind == "article" or (run.kind == "label" and (opening.kind != "steps" or not run.indented)):
+            break
+        follows = last == at - 1
+        if opening.kind == "article" or (follows and (run.indented or run.kind == "code")):
+            last = at
+        elif opening.kind == "list":
+            if run.kind != "list":
+                break
+            last = at
+        elif run.step is not None and not run.indented:
+            # Notes and code may stand between two steps, but a new count begins another procedure.
+            if run.step <= step and not (follows and step == run.step):
+                break
+            last, step = at, run.step
+        elif follows and run.kind == "list":
+            last = at
+    return last
+
+
+def _runs(text: str) -> Iterator[_Run]:
+    at = 0
+    for code in FENCED.finditer(text):
+        yield from _prose_runs(text, at, code.start())
+        yield _Run(code.start(), code.start() + len(code[0].rstrip()), "code")
+        at = code.end()
+    yield from _prose_runs(text, at, len(text))
+
+
+def _prose_runs(text: str, start: int, end: int) -> Iterator[_Run]:
+    lines, run = list(_LINE.finditer(text, start, end)), None
+    for at, line in enumerate(lines):
+        words = line[0].lstrip()
+        adjoins = run is not None and text.count("\n", run.end, line.start()) == 1
+        kind = _kind(words, lines[at + 1][0] if at + 1 < len(lines) else "")
+        if run and adjoins and _continues(text, run, kind, words):
+            run = replace(run, end=line.end())
+            continue
+        if run:
+            yield run
+        step = step_number(words) if kind == "steps" else None
+        run = _Run(line.start(), line.end(), kind, step, line[0][:2].isspace() or line[0][0] == "\t")
+    if run:
+        yield run
+
+
+def _continues(text: str, run: _Run, kind: Kind, words: str) -> bool:
+    if run.kind == "table":
+        return "|" in words
+    # A wrapped line goes on with its paragraph, but a question on a line of its own opens an entry of a FAQ.
+    opens_entry = words.endswith(("?", "？")) and text[run.end - 1] in ".。!！"
+    return kind == "paragraph" and run.kind != "label" and not opens_entry
+
+
+def _kind(words: str, following: str) -> Kind:
+    if is_table_rule(following) and "|" in words:
+        return "table"
+    if opened := opened_article(words):
+        return "article" if opened.startswith("article:") else "label"
+    if step_number(words) is not None:
+        return "steps"
+    if words.startswith(LABEL):
+        return "label"
+    return "list" if LIST_MARKER.match(words) else "paragraph"

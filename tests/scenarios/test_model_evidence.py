@@ -1,0 +1,212 @@
+"""With a chat model: what it is given, how often it is called, and what is reused."""
+
+import html
+import json
+import re
+
+import pytest
+
+from askloop.answering.writing.generated import REFUSAL
+from tests.support.chat import Fail
+
+FILES = {
+    "court.md": "# Court leave\n\nEmployees summoned to serve on a jury receive their full salary.",
+    "battery.md": "# Battery\n\nThe battery is covered for 8 years.",
+    "copy-of-battery.md": "# Battery\n\nThe battery is covered for 8 years.",
+    "kit.md": "# Home kit\n\nRemote staff may order an external monitor.",
+}
+CASUAL = "they want me at the courthouse next week, will that cost me"
+
+
+@pytest.fixture(scope="module")
+def kb(chatty):
+    return chatty.kb(FILES, default_readers=["public"])
+
+
+def given(prompt):
+    """The text of each source, in order."""
+    return re.findall(r"<source [^>]*>\n(.*?)\n</source>", prompt.messages[-1].text, re.DOTALL)
+
+
+def citing(words):
+    """A model that cites the source with these words, and declines if there is none."""
+
+    def reply(prompt):
+        found = [n for n, text in enumerate(given(prompt), 1) if words in text]
+        return f"Yes [{found[0]}]." if found else REFUSAL
+
+    return reply
+
+
+def test_the_model_judges_weak_evidence_and_reads_each_text_once(chatty, kb, model):
+    model.reply = citing("full salary")
+
+    answer = chatty.as_user().ask(CASUAL, [kb])
+
+    assert answer.citations[0].document == "court.md"
+    assert len(given(model.prompts[0])) == len(set(given(model.prompts[0]))) == 3
+
+
+@pytest.mark.parametrize("field", ["rewrite", "guess"])
+def test_the_rewrite_and_the_guess_are_searched(chatty, kb, model, field):
+    model.understanding = model.understood(**{field: "Remote staff may order an external monitor."})
+    model.reply = citing("monitor")
+
+    assert chatty.as_user().ask("my neck is killing me", [kb]).citations[0].document == "kit.md"
+
+
+def test_strong_evidence_takes_one_call_unless_there_are_intents(chatty, model):
+    model.reply = "Eight years [1]."
+    intents = [{"name": "question", "definition": "Anything."}]
+
+    for settings, calls in (({}, 0), ({"intents": intents}, 1)):
+        kb = chatty.kb({"battery.md": FILES["battery.md"]}, **settings)
+        answer = chatty.admin.ask("How long is the battery covered?", [kb])
+        assert (answer.outcome, answer.band, len(model.readings)) == ("answered", "high", calls)
+
+
+def test_a_question_with_nothing_near_is_not_put_to_the_writer(chatty, kb, model):
+    assert (chatty.admin.ask("Who won the 1998 World Cup?", [kb]).outcome, model.prompts) == ("no_answer", [])
+
+
+def test_a_refusal_gets_one_corrective_search(chatty, model):
+    kb = chatty.kb(FILES, tuning={"answering": {"sources": 1}})
+    answering = citing("monitor")
+    model.reply = lambda prompt: answering(prompt).replace(REFUSAL, f"{REFUSAL}: order an external monitor")
+
+    *deltas, answer = chatty.admin.stream("How long is the battery covered?", [kb])
+
+    assert ("".join(each.text for each in deltas), answer.citations[0].document) == ("Yes [1].", "kit.md")
+    assert [each.stage for each in chatty.admin.answer(answer.id).trace.usage].count("generate") == 2
+
+    model.prompts.clear()
+    model.reply = lambda _: f"{REFUSAL}: jury salary {len(model.prompts)}"
+    assert chatty.admin.ask("Is the battery covered for 8 years?", [kb]).outcome == "no_answer"
+    assert len(model.prompts) == 2
+
+
+def test_a_bare_refusal_of_strong_evidence_brings_the_rewrite_that_was_skipped(chatty, model):
+    kb = chatty.kb(
+        {name: FILES[name] for name in ("battery.md", "kit.md")}, tuning={"answering": {"sources": 1}}
+    )
+    model.understanding, model.reply = model.understood("order an external monitor"), citing("monitor")
+
+    assert chatty.admin.ask("How long is the battery covered?", [kb]).citations[0].document == "kit.md"
+
+
+def test_a_citation_opens_what_the_model_read_and_that_fits_the_budget(chatty, model):
+    filler = " ".join(f"Paragraph {n} describes the painting of the north fence." for n in range(40))
+    files = {
+        f"{n}.md": f"# Safe {n}\n\nThe **safe** is in room {n}. {filler} Its code is 77{n}." for n in range(9)
+    }
+    model.reply = "In room 3 [1][2]."
+
+    answer = chatty.admin.ask("Where is safe 3?", [chatty.kb(files)])
+
+    texts = given(model.prompts[0])
+    assert [each.text for each in answer.citations] == texts[:2]
+    assert ("The safe is in room 3." in texts[0], "773" in texts[0]) == (True, True)
+    assert len("".join(texts).encode()) <= 12_000
+
+
+@pytest.mark.parametrize("question", [CASUAL, "Who won the 1998 World Cup?"])
+def test_a_failed_call_is_told_whatever_the_outcome(chatty, kb, model, question):
+    model.understanding, model.reply = Fail(400), REFUSAL
+
+    answer = chatty.admin.ask(question, [kb])
+
+    assert (answer.outcome, "chat model failed" in answer.notices[0]) == ("no_answer", True)
+
+
+def sections(title, count, words=3):
+    return f"# {title}\n\n" + "\n\n".join(
+        f"## Part {n}\n\nRule {title[:3]}-{n} holds. " + "It is reviewed each year by the board. " * words
+        for n in range(count)
+    )
+
+
+@pytest.fixture(scope="module")
+def policies(chatty):
+    return chatty.kb(
+        {
+            "remote-work-policy.md": sections("Remote work", 30),
+            "travel.md": sections("Travel policy", 8),
+            "security.md": sections("Security policy", 60, words=12),
+            "考勤制度.md": "# 考勤制度\n\n## 迟到\n\n迟到三次记警告。\n\n## 外出\n\n外出须登记。",
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "held", "absent"),
+    [
+        ("Summarise the remote-work policy", [f"Rem-{n} " for n in range(30)], "Tra-"),
+        ("总结一下考勤制度这篇文档", ["迟到三次", "外出须登记"], "Rule"),
+        (
+            "Compare the travel policy and the remote work policy",
+            ["Tra-0 ", "Tra-7 ", "Rem-0 ", "Rem-29 "],
+            "Sec-",
+        ),
+    ],
+)
+def test_named_documents_are_read_whole(chatty, policies, model, question, held, absent):
+    model.reply = "In short [1]."
+
+    answer = chatty.admin.ask(question, [policies])
+
+    read = "".join(given(model.prompts[0]))
+    assert (all(each in read for each in held), absent in read) == (True, False)
+    assert (answer.outcome, answer.notices) == ("answered", [])
+
+
+def test_a_long_document_is_read_section_by_section_and_the_answer_says_so(chatty, policies, model):
+    model.understanding, model.reply = model.understood(documents=["security policy"]), "In short [1]."
+
+    answer = chatty.admin.ask("what's the gist of our infosec rules", [policies])
+
+    read = "".join(given(model.prompts[0]))
+    assert (all(f"Sec-{n} " in read for n in range(60)), len(read.encode()) <= 12_000) == (True, True)
+    assert "security.md is too long" in answer.notices[0]
+
+
+def test_a_summary_reads_no_document_that_the_caller_may_not(chatty, model):
+    kb = chatty.kb({"travel.md": sections("Travel policy", 3)}, default_readers=["role:staff"])
+    model.understanding = model.understood(documents=["travel policy"])
+
+    assert chatty.as_user().ask("Summarise the travel policy", [kb]).outcome == "no_answer"
+    assert not model.prompts
+
+
+def test_the_model_is_told_the_folder_and_name_of_each_source(chatty, model):
+    chatty.admin.ask(
+        "When does the office open?", [chatty.kb({"oslo/front-desk.md": "# Hours\n\nThe office opens at 7."})]
+    )
+
+    assert 'title="oslo / front desk / Hours"' in html.unescape(model.prompts[0].messages[-1].text)
+
+
+def offered(model):
+    return list(json.loads(model.readings[-1].messages[0].text).get("stored_questions", {}).values())
+
+
+def test_a_cached_answer_serves_a_rewording_only_if_the_model_confirms_it(chatty, kb, model):
+    user, stored = chatty.as_user(), "How long is the battery covered?"
+    model.reply = "Eight years [1]."
+    for _ in range(2):
+        user.ask(stored, [kb])
+
+    assert not user.ask("For how many years is the battery covered?", [kb]).cached
+    assert offered(model) == [stored]
+    model.understanding = model.understood(same_as=1)
+    assert user.ask("What period is the battery covered for?", [kb]).cached
+    assert not chatty.as_user().ask("What period is the battery covered for?", [kb]).cached
+
+
+def test_a_pin_is_offered_only_to_those_who_may_read_it(chatty, model):
+    kb, asked = chatty.kb(), "How can I get onto the office Wi-Fi?"
+    pin = chatty.admin.pin(kb, "How do I join the office Wi-Fi?", "Ask at reception.", readers=["role:staff"])
+    model.understanding = model.understood(same_as=1)
+
+    assert chatty.as_user(None, "staff").ask(asked, [kb]).pinned
+    assert offered(model) == [pin.question]
+    assert (chatty.as_user().ask(asked, [kb]).outcome, offered(model)) == ("no_answer", [])

@@ -21,7 +21,7 @@ from askloop import Client, wiring
 from askloop.answering.context import trial_context
 from askloop.answering.evidence import estimate
 from askloop.answering.evidence.search import search
-from askloop.answering.writing.extracted import sure_quotations
+from askloop.answering.writing.extracted import closest_quotations, sure_quotations
 from askloop.catalog.scope import open_scope
 from askloop.core.callers import ADMIN
 from askloop.core.settings import load_settings
@@ -86,39 +86,43 @@ def foreign_questions(folder, folders):
 
 
 def examples_of(app, folder, folders):
-    """Each has the features of a question's findings, and both labels."""
+    """Each has the features of a question's findings, and which of three texts hold its answer."""
     scope, examples = open_scope(app, ADMIN, [folder.name]), []
     for question, answers in questions_of(folder) + foreign_questions(folder, folders):
         found = search(trial_context(app, scope, question), question)
         if found.features:
-            passages = (plain(each.chunk.text) for each in found.retrieved.ranked[:SUPPORTING_PASSAGES])
-            quoted = (f"{each.heading}\n{each.text}" for each in sure_quotations(found))
-            labels = {
-                "strength": holds("\n".join(passages), answers),
-                "confidence": holds("\n".join(quoted), answers),
+            texts = {
+                "passages": [plain(each.chunk.text) for each in found.retrieved.ranked[:SUPPORTING_PASSAGES]],
+                "sure": [f"{each.heading}\n{each.text}" for each in sure_quotations(found)],
+                "unsure": [f"{each.heading}\n{each.text}" for each in closest_quotations(found)],
             }
-            examples.append((found.features, labels))
+            examples.append(
+                (found.features, {name: holds("\n".join(each), answers) for name, each in texts.items()})
+            )
     return examples
 
 
 def fitted(examples, names):
+    def fit(label):
+        return fit_weights([(each[0], label(*each)) for each in examples], dict.fromkeys(names, 0), 3)
+
+    # An unsure reply shows more, so which reply is given must be known before it can be called right.
+    sure = fit(lambda _, held: held["sure"])
     return {
-        kind: fit_weights(
-            [(features, labels[kind]) for features, labels in examples], dict.fromkeys(names, 0), 3
-        )
-        for kind in ("strength", "confidence")
+        "strength": fit(lambda _, held: held["passages"]),
+        "confidence": fit(
+            lambda features, held: held["sure" if estimate.log_odds(sure, features) > 0 else "unsure"]
+        ),
     }
 
 
-def scored(examples, weights):
-    """Returns each question's confidence, and whether its quotation is right."""
-    return [
-        (
-            estimate.probability(min(estimate.log_odds(each, features) for each in weights.values())),
-            labels["confidence"],
-        )
-        for features, labels in examples
-    ]
+def scored(examples, weights, settings):
+    """Returns each question's confidence, and whether its reply is right."""
+    pairs = []
+    for features, held in examples:
+        chance = estimate.probability(min(estimate.log_odds(each, features) for each in weights.values()))
+        pairs.append((chance, held["sure" if chance >= settings.medium_confidence else "unsure"]))
+    return pairs
 
 
 def report(name, pairs, settings):
@@ -142,7 +146,7 @@ def fit_and_report(app, sets, write):
     held_out = []
     for name, own in sets.items():
         others = [each for other, examples in sets.items() if other != name for each in examples]
-        held_out += (pairs := scored(own, fitted(others, get_args(Feature))))
+        held_out += (pairs := scored(own, fitted(others, get_args(Feature)), app.settings.answering))
         report(name, pairs, app.settings.answering)
     report("All", held_out, app.settings.answering)
     if write:

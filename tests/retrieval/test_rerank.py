@@ -77,7 +77,7 @@ def test_a_passage_with_no_words_in_common_is_read_whole(query):
 
 def test_table_rows_are_read_under_their_header():
     table = chunk("| Part | Price |\n|---|---|\n" + "".join(f"| bolt {n} | {n} yuan |\n" for n in range(80)))
-    text = window_text(table, best_window(table, {"70"}, 320, chinese=False))
+    text = window_text(table, best_window(table, {"70"}, 320, chinese=False), {"70"})
     assert text.startswith("handbook\n| Part | Price |\n")
     assert "| bolt 70 |" in text
     assert "| bolt 2 |" not in text

@@ -8,7 +8,8 @@ import pytest
 from askloop.text.replies import SHORTENED, UNSURE
 
 HANDBOOK = {
-    "leave.md": "# Leave\n\n## Court leave\n\nEmployees summoned to serve on a jury receive their full salary.\n\n"
+    "leave.md": "# Leave\n\n## Court leave\n\n"
+    "Employees summoned to serve on a jury receive their full salary.\n\n"
     "## Sick leave\n\nYou earn four hours of sick leave each pay period.\n\n"
     "## Payday\n\nSalaries are paid every second Friday.",
     "panel.md": "# 面板\n\n## 重置密码\n\n如果遗忘了面板的登录口令，请在服务器上执行 `panel reset` 命令。\n\n"
@@ -47,7 +48,7 @@ def test_a_casual_question_is_not_refused(home, kb, question, held):
 def test_outcome_grade_and_band_follow_the_confidence(home, kb, question, outcome):
     answer = home.admin.ask(question, [kb])
 
-    level = (answer.confidence >= 0.55) + (answer.confidence >= 0.85)
+    level = (answer.confidence >= 0.6) + (answer.confidence >= 0.85)
     assert (answer.outcome, answer.outcome == "answered") == (outcome, level > 0)
     assert (answer.grade, answer.band) == [("LOW", "low"), ("AMBIGUOUS", "medium"), ("HIGH", "high")][level]
     assert answer.answer.startswith(UNSURE.en) == (outcome == "low_confidence")
@@ -125,7 +126,10 @@ def test_steps_that_are_headings_come_from_the_first(home):
 
 
 def test_an_answer_has_no_markup_and_no_false_citation(home):
-    text = '{% alert %}\nThe **canteen**[3] opens at <b>seven</b>, says [the notice]({% page "/n/" %}).\n{% endalert %}'
+    text = (
+        "{% alert %}\nThe **canteen**[3] opens at <b>seven</b>, says "
+        '[the notice]({% page "/n/" %}).\n{% endalert %}'
+    )
 
     answer = ask(home, {"a.md": text}, "When does the canteen open?")
 
@@ -195,10 +199,12 @@ def test_a_near_miss_row_is_never_answered(home, orders, question):
 
 
 RULES = {
-    "园区办法.txt": "第一章 总则\n第一条 大门由保安管理。\n第二条 会议室须预约。\n第二章 设施\n第二十三条 机房禁止饮食。\n"
+    "园区办法.txt": "第一章 总则\n第一条 大门由保安管理。\n第二条 会议室须预约。\n第二章 设施\n"
+    "第二十三条 机房禁止饮食。\n"
     "违者通报批评。\n第二十四条 依照第二十三条，仓库同样禁止饮食。",
     "宿舍办法.txt": "第一条 宿舍十点熄灯。\n第二条 宿舍不得养宠物。",
-    "lease.txt": "4.1 Rent is due monthly.\n4.2 Late rent costs 2% a month.\n4.3 Clause 4.2 does not apply in March.",
+    "lease.txt": "4.1 Rent is due monthly.\n4.2 Late rent costs 2% a month.\n"
+    "4.3 Clause 4.2 does not apply in March.",
 }
 
 

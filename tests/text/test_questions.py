@@ -200,7 +200,7 @@ def test_a_long_question_matches_only_its_own_wording():
     ("message", "count"),
     [
         ("When does it end, and what does it cover?", 2),
-        ("几点开门？在哪里？", 2),
+        ("几点开门？入口在哪里？", 2),
         ("For my wife, when does the insurance end?", 1),
         ("Which orders were delivered, not counting returns?", 1),
     ],

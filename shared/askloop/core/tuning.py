@@ -11,7 +11,7 @@ class Estimator(Value):
     strength: FeatureWeights
     """For the log-odds that the passages found hold an answer."""
     confidence: FeatureWeights
-    """For the log-odds that a quotation of the best of them is right."""
+    """For the log-odds that a quoted reply holds it."""
 
 
 class Weights(Value):
@@ -45,7 +45,7 @@ class Reading(Value):
     supported: bool
     """Whether the passages that an answer could draw on hold what the case expects."""
     right: bool
-    """Whether a quotation of the best of them does."""
+    """Whether the quoted reply does."""
 
 
 class Measurement(Value):
@@ -65,9 +65,9 @@ class Scores(Value):
     unanswerable_refused: float | None
     answerable_refused: float | None
     high_grade_supported: float | None
-    """The share of HIGH grades whose quotation is right."""
+    """The share of HIGH grades whose reply is right."""
     grade_accuracy: float | None
-    """The share of cases that are graded LOW if, and only if, their quotation is wrong."""
+    """The share of cases that are graded LOW if, and only if, their reply is wrong."""
     confidence_error: float | None
     """The mean square of how far `confidence` is from 1 when right and 0 when wrong: the Brier score."""
 

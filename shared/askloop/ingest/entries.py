@@ -11,7 +11,7 @@ from askloop.core.chunks import Chunk, Piece
 from askloop.core.ports.index import Entry
 from askloop.ingest.files import Prepared
 from askloop.text.identifiers import held_identifiers
-from askloop.text.markup import without_markup
+from askloop.text.markup import plain
 from askloop.text.terms import index_terms
 
 VECTOR_TYPE = np.dtype("<f2")
@@ -34,7 +34,7 @@ def chunks_of(document: Document, pieces: Iterable[Piece]) -> Iterator[Chunk]:
 
 
 def embedded_text(chunk: Chunk) -> str:
-    return f"{chunk.subject}\n{without_markup(chunk.text)}"
+    return f"{chunk.subject}\n{plain(chunk.text)}"
 
 
 def entries_of(document: Document, batch: list[Prepared]) -> Iterator[Entry]:
@@ -44,7 +44,7 @@ def entries_of(document: Document, batch: list[Prepared]) -> Iterator[Entry]:
         own = [*shared, labels.version_label(chunk.version)]
         body = chunk.model_dump_json(exclude_defaults=True)
         if prepared.vector:
-            text = without_markup(chunk.text)
+            text = plain(chunk.text)
             terms = index_terms(f"{chunk.subject}\n{text}") + held_identifiers(text, chunk.headings)
             # A name that is only a number is left out of the subject, yet people search for it.
             terms += [term for term in name_terms if term not in terms]

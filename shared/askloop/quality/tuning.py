@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from askloop.answering.evidence.estimate import estimator_for
 from askloop.answering.evidence.search import Findings, read, search
-from askloop.answering.writing.extracted import sure_quotations
+from askloop.answering.writing.extracted import closest_quotations, sure_quotations
 from askloop.catalog.indexes import embedder_of
 from askloop.core.callers import Caller
 from askloop.core.chunks import Candidate, Chunk
@@ -83,22 +83,24 @@ def measure(app: Services, caller: Caller, request: MeasureRequest) -> Measureme
         return read(other, replace(first, retrieved=fused))
 
     current = Weights.model_validate(vars(app.settings.retrieval))
+    sure_from = app.settings.answering.medium_confidence
     embedder = embedder_of(app, context.scope.indexes, context.scope.index)
     return Measurement(
         refusal=case.refusal,
         thresholds=Thresholds.model_validate(vars(app.settings.answering)),
         estimator=estimator_for(embedder, remote or app.reranker, app.settings.answering),
         readings=[
-            _reading(case, current, first),
-            *(_reading(case, weights, under(weights)) for weights in _GRID if weights != current),
+            _reading(case, current, first, sure_from),
+            *(_reading(case, weights, under(weights), sure_from) for weights in _GRID if weights != current),
         ],
     )
 
 
-def _reading(case: CaseRequest, weights: Weights, found: Findings) -> Reading:
+def _reading(case: CaseRequest, weights: Weights, found: Findings, sure_from: float) -> Reading:
     ranked = [each.chunk for each in found.retrieved.ranked]
     names = [_EXPECTED if _is_expected(case, chunk) else chunk.document for chunk in ranked]
-    quotations = sure_quotations(found) if found.excerpts else []
+    quoting = sure_quotations if found.confidence >= sure_from else closest_quotations
+    quotations = quoting(found) if found.excerpts else []
     said = Wording("\n".join(f"{each.heading}\n{each.text}" for each in quotations))
     answerable = case.document or case.quotation or case.must_contain
     return Reading(

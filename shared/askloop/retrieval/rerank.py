@@ -93,7 +93,7 @@ def _read(query: str, batch: list[Candidate], reranker: Reranker, size: int) -> 
     texts = []
     for each in batch:
         chunk = each.chunk.but(text=plain(each.chunk.text))
-        texts.append(window_text(chunk, best_window(chunk, terms, size, chinese=chinese)))
+        texts.append(window_text(chunk, best_window(chunk, terms, size, chinese=chinese), terms))
     return reranker.score(query, texts)
 
 

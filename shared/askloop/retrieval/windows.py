@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Set
 
-from askloop.core.chunks import Chunk
+from askloop.core.chunks import Chunk, path_names
 from askloop.text.sentences import Span, sentence_spans, table_header
 from askloop.text.terms import index_terms, is_chinese
 
@@ -39,11 +39,17 @@ def best_window(chunk: Chunk, terms: Set[str], size: int, *, chinese: bool) -> S
     return spans[first][0], spans[last][1]
 
 
-def window_text(chunk: Chunk, window: Span) -> str:
+def window_text(chunk: Chunk, window: Span, terms: Set[str]) -> str:
     """What the reranker reads: the window under its headings and, for table rows, their header."""
     header = table_header(chunk.text, window[0])
     parts = [chunk.text[start:end] for start, end in filter(None, (header, window))]
-    return "\n".join([chunk.subject, *parts])
+    titles = list(dict.fromkeys(filter(None, [chunk.title, *chunk.headings])))
+    # Every word costs time, and a folder's name tells passages apart only if the question has it too.
+    unsaid = set(terms).difference(index_terms(" ".join(titles)))
+    names = [
+        each for each in path_names(chunk.document) if not titles or not unsaid.isdisjoint(index_terms(each))
+    ]
+    return "\n".join([" > ".join([*names, *titles]), *parts])
 
 
 def _units(text: str, size: int) -> Iterator[Span]:

@@ -38,7 +38,7 @@ _DATE_HINTS = [
         r"\d[-/.]\d\d?[-/.]\d",
         r"\d[-/.]\d\d?[-/.]\d",
         "月",
-        rf"\d\w* ?(?:of |-)?(?:{_MONTH})",
+        rf"\d(?:st|nd|rd|th)?(?: of |[ -])(?:{_MONTH})",
         r"[a-z]\.? \d",
     )
 ]

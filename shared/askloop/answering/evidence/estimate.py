@@ -1,4 +1,4 @@
-"""Estimates how likely the evidence is to hold an answer, and a quotation of it to be right.
+"""Estimates how likely the evidence is to hold an answer, and a quoted reply to show it.
 
 Each estimate is a logistic regression on a few features. `benchmarks/fit_estimates.py` fits the weights that
 ship, and `askloop tune` fits them again to a knowledge base's golden cases.

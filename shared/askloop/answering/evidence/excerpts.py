@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from askloop.answering.evidence.tables import Row, Table
-from askloop.core.chunks import Chunk, path_names
+from askloop.core.chunks import Chunk
 from askloop.retrieval.codes import lookalikes, lookup_in
-from askloop.retrieval.windows import best_window
+from askloop.retrieval.windows import best_window, window_text
 from askloop.text.blocks import Block, Kind, blocks_of
 from askloop.text.markup import LABEL, plain
-from askloop.text.terms import index_terms, is_chinese, query_terms
+from askloop.text.terms import is_chinese, query_terms
 
 # Short paragraphs are read together up to this many UTF-8 bytes, since each alone says too little.
 _JOINED_BYTES = 450
@@ -43,15 +43,9 @@ class Excerpt:
 
     def as_read(self, question: str, size: int) -> str:
         """Returns what the reranker reads: the likeliest `size` bytes, under the headings that matter."""
-        chunk, terms = self.chunk, set(query_terms(question))
-        titles = list(dict.fromkeys(filter(None, [chunk.title, *chunk.headings, self.label])))
-        # Every word costs time, and a folder's name tells passages apart only if the question has it too.
-        said = set(index_terms(" ".join(titles)))
-        names = [
-            each for each in path_names(chunk.document) if not titles or terms & set(index_terms(each)) - said
-        ]
-        start, end = best_window(chunk.but(text=self.text), terms, size, chinese=is_chinese(question))
-        return f"{' > '.join([*names, *titles])}\n{self.text[start:end]}"
+        chunk = self.chunk.but(text=self.text, headings=[*self.chunk.headings, self.label])
+        terms = set(query_terms(question))
+        return window_text(chunk, best_window(chunk, terms, size, chinese=is_chinese(question)), terms)
 
     def is_looked_up(self, question: str) -> bool:
         """Tells whether it is the row, article or text with the date, number or code that was asked for."""

@@ -32,6 +32,7 @@ _EXACT_MATCH = 20.0
 _LENGTH_WEIGHT = 0.3
 # An answer rests on one excerpt, so it reads on for this much longer than a search does.
 _SURER = 1.5
+_CLEAR_LEAD = 2.0
 # After "on Windows?", the steps for Windows fit "and on a Mac?" better than the Mac's do, but for this.
 _NEW_WORDS = 6.0
 # The one row or article that has the number asked for is right, whatever a reranker makes of digits.
@@ -55,7 +56,7 @@ class Findings:
     strength: float = -math.inf
     """The log-odds that the passages hold an answer."""
     confidence: float = 0
-    """The chance that a quotation of the first excerpt is right."""
+    """The chance that a quoted reply holds the answer."""
     reranked_locally: bool = False
     """The remote reranker failed."""
     pages: dict[str, Passage] = field(default_factory=dict)
@@ -72,6 +73,10 @@ class Findings:
             if self.message != self.words
             else set()
         )
+
+    def is_clear(self, least_confidence: float) -> bool:
+        """Tells whether the first excerpt is very likely right, and no other passage comes close to it."""
+        return self.confidence >= least_confidence and self.features.get("margin", math.inf) >= _CLEAR_LEAD
 
     def is_repeat(self, excerpt: Excerpt) -> bool:
         """Tells whether only a follow-up's topic found it, which finds the last answer whatever is asked."""

@@ -28,7 +28,7 @@ def select_sources(context: Context, evidence: Evidence) -> list[Source]:
     room = settings.context_size - sum(len(each.context.encode()) for each in chosen)
     if not evidence.wants_passages:
         searches = []
-    elif searches and searches[0].confidence >= settings.high_confidence and not evidence.documents:
+    elif searches and searches[0].is_clear(settings.high_confidence) and not evidence.documents:
         # Where the answer is all but certain, more passages would only cost tokens.
         room = min(room, settings.context_size * 2 // 3)
     whole = {each.sections[0].chunk.version for each in evidence.documents if each.sections}

@@ -43,7 +43,7 @@ def prepare_query(context: Context) -> Query:
         return ask_model(context, similar)
     # With nothing to choose and strong evidence, a call would only delay the answer.
     first = search(context, context.question)
-    if first.confidence >= context.app.settings.answering.high_confidence:
+    if first.is_clear(context.app.settings.answering.high_confidence):
         return Query(Understanding(standalone=context.question), [first])
     return ask_model(context, [], [first])
 

@@ -48,7 +48,9 @@ class Hit(NamedTuple):
 class CachePartition:
     """One question's keys among the entries of one audience. It starts to read them at once."""
 
-    def __init__(self, app: Services, caller: Caller, request: Question, audience: object) -> None:
+    def __init__(
+        self, app: Services, caller: Caller, request: Question, audience: object, *, shared: bool
+    ) -> None:
         settings = app.settings.model_dump(include={"models", "retrieval", "answering", "chat"})
         circumstances = to_json([sorted(caller.roles), sorted(request.kbs), request.filters, settings])
         partition, wording = (
@@ -61,7 +63,8 @@ class CachePartition:
         self.written, self.memories = Key(partition, "written"), memory_version_key(caller.user)
         self.reworded = [Key(partition, f"s:{digest(signature(request.question))}")] if semantic else []
         # The latest question with a word takes its key, so a question is found by its rarer words.
-        words = key_words(request.question) if semantic and app.chat else []
+        # Shared entries have no such keys, since the model would be shown other people's questions.
+        words = key_words(request.question) if semantic and app.chat and not shared else []
         self.by_word = [Key(partition, f"w:{digest(each)}") for each in words]
         keys = [self.exact, self.asked, self.written, self.memories, *self.reworded, *self.by_word]
         self.items: Callable[[], dict[Key, Item]] = app.read_ahead(lambda: app.records.get(keys))
@@ -81,7 +84,7 @@ class CachePartition:
 def own_partition(app: Services, caller: Caller, request: Question) -> CachePartition | None:
     if not app.settings.cache.enabled:
         return None
-    return CachePartition(app, caller, request, ("user", caller.user, caller.admin))
+    return CachePartition(app, caller, request, ("user", caller.user, caller.admin), shared=False)
 
 
 class AnswerCache:
@@ -104,8 +107,8 @@ class AnswerCache:
         )
 
     def similar(self) -> list[Entry]:
-        """Returns the entries whose questions share a word with this one."""
-        return [each for part in self._partitions for each in part.entries(part.by_word, self._snapshot)]
+        """Returns the caller's own entries whose questions share a word with this one."""
+        return [each for part in self._partitions[:1] for each in part.entries(part.by_word, self._snapshot)]
 
     def load(self, answer_id: str, tier: Tier) -> Hit | None:
         """Returns an entry's answer, unless that has been erased or voted down."""
@@ -158,7 +161,7 @@ class AnswerCache:
             reader_label(kb_id, reader) for kb_id in scope.kbs if named_reader_key(kb_id, reader) not in named
         }
         audience = (sorted(set(scope.access.labels) - idle), self._variant)
-        return [CachePartition(app, scope.caller, self._own.request, audience)]
+        return [CachePartition(app, scope.caller, self._own.request, audience, shared=True)]
 
     @property
     def _memory_version(self) -> int:

@@ -16,7 +16,7 @@ from askloop.answering.writing.quotations import (
 )
 from askloop.core.answers import Draft, Source
 from askloop.text import replies
-from askloop.text.markup import FENCED
+from askloop.text.markup import FENCED, plain
 from askloop.text.terms import index_terms, share_held, topic_words
 
 # Sizes are in UTF-8 bytes, which weigh Chinese and English about evenly.
@@ -28,9 +28,10 @@ _UNSURE_ROOM = 2200
 _MOST_QUOTATIONS = 5
 # A second quotation joins a sure answer only from this near behind the first, in logits.
 _RUNNER_UP_GAP = 2.0
+_ARTICLE_GAP = 2.5
 _TIED = 1.0
-_RUNNERS_UP_ROOM = 1200
-_LEAST_FOR_A_PART = 0.3
+_RUNNERS_UP_ROOM = 1400
+_LEAST_FOR_A_PART = 0.4
 # An unsure reply shows an excerpt if it has at least this chance, for each kilobyte, of being the right one.
 _LEAST_CHANCE_A_KILOBYTE = 0.1
 _SOFTNESS = 0.8
@@ -77,7 +78,7 @@ def extract(question: str, rows: list[Source], found: Findings | None, *, sure: 
 
 
 def _with_other_parts(found: Findings, *, sure: bool) -> list[Quotation]:
-    quotations = sure_quotations(found) if sure else _closest(found)
+    quotations = sure_quotations(found) if sure else closest_quotations(found)
     for other in found.others:
         # A guess at one part must not pass as sure because another part is.
         if other.confidence >= _LEAST_FOR_A_PART or not sure:
@@ -113,25 +114,29 @@ def _runners_up(found: Findings, first: Quotation) -> list[Quotation]:
     """Returns the further quotations that are nearly as good as the first, and add to it."""
     leader, question = found.excerpts[0], found.retrieved.query
     words, held = topic_words(question), set(index_terms(f"{leader.subject}\n{first.text}"))
+    is_article = leader.kind == "article"
     # Several articles may bear on one case, but a second procedure or row is for another case.
-    may_tie = leader.kind == "article" or not (wants_all(found.message) or leader.rows)
+    may_tie = not (wants_all(found.message) or leader.rows)
 
     def adds(each: Excerpt) -> bool:
         if each.kind == leader.kind == "steps" or each.is_near_miss(found.message):
             return False
         has_more_words = share_held(words, held.union(index_terms(each.text))) > share_held(words, held)
-        is_tied = may_tie and each.score > leader.score - (
-            _RUNNER_UP_GAP if each.kind == "article" else _TIED
-        )
-        return has_more_words or is_tied or heading_of(each) == first.heading != ""
+        is_tied = may_tie and each.score > leader.score - _TIED
+        return is_article or has_more_words or is_tied or heading_of(each) == first.heading != ""
 
-    near = [each for each in found.excerpts[1:5] if each.score >= leader.score - _RUNNER_UP_GAP]
-    wanted = [each for each in near if each.text not in first.text and adds(each)]
+    least = leader.score - (_ARTICLE_GAP if is_article else _RUNNER_UP_GAP)
+    wanted = [
+        each
+        for each in found.excerpts[1:5]
+        if each.score >= least and each.text not in first.text and adds(each)
+    ]
     quoted = _within(found, wanted, _RUNNERS_UP_ROOM, _LONGEST_UNSURE)
-    return [each for each in quoted if each.text not in first.text and not each.is_shortened][:2]
+    return [each for each in quoted if each.text not in first.text and not each.is_shortened][:3]
 
 
-def _closest(found: Findings) -> list[Quotation]:
+def closest_quotations(found: Findings) -> list[Quotation]:
+    """Returns what an unsure reply shows: the excerpts with the best chance for their length."""
     weights = [math.exp(_SOFTNESS * (each.score - found.excerpts[0].score)) for each in found.excerpts]
     least = _LEAST_CHANCE_A_KILOBYTE * sum(weights) / 1000
     worthwhile = [
@@ -169,7 +174,7 @@ def _cited(quotation: Quotation, n: int, question: str, *, repeats: bool) -> str
     text = "".join([*pieces, _without_markers(text[at:])])
     marker = f"\n[{n}]" if at == len(quotation.text) else f" [{n}]"
     note = f"({replies.SHORTENED.to(question)})" if quotation.is_shortened else ""
-    heading = "" if repeats else _without_markers(quotation.heading)
+    heading = "" if repeats else _without_markers(plain(quotation.heading))
     return "\n\n".join(filter(None, [heading, text + marker, note]))
 
 

@@ -38,7 +38,7 @@ class AnsweringSettings(Input):
     """The most source text that a chat model is given, in UTF-8 bytes."""
     relevant_strength: float = -2.4
     """Nothing is near if the log-odds that the passages found hold an answer are below this."""
-    medium_confidence: float = Field(default=0.55, ge=0, le=1)
+    medium_confidence: float = Field(default=0.6, ge=0, le=1)
     """From this confidence the outcome is `answered`, the band `medium` and the grade AMBIGUOUS."""
     high_confidence: float = Field(default=0.85, ge=0, le=1)
     """From this the band is `high` and the grade HIGH."""

@@ -198,6 +198,18 @@ def test_a_near_miss_row_is_never_answered(home, orders, question):
     assert home.admin.ask(question, [orders]).outcome != "answered"
 
 
+def test_every_row_of_a_date_is_given(home):
+    rows = "".join(f"{80000 + n},2025-03-{5 + n % 60 // 3:02},{'x' * 40}\n" for n in range(0, 480, 3))
+
+    answer = ask(
+        home, {"a.csv": f"Order,Shipped,Note\n{rows}"}, "Which orders shipped on 5 March 2025?"
+    ).answer
+
+    wanted = [str(80000 + n) for n in range(0, 480, 60)]
+    assert re.findall(r"Order: (\d+)", answer) == wanted
+    assert set(re.findall(r"Shipped: ([\d-]+)", answer)) == {"2025-03-05"}
+
+
 RULES = {
     "园区办法.txt": "第一章 总则\n第一条 大门由保安管理。\n第二条 会议室须预约。\n第二章 设施\n"
     "第二十三条 机房禁止饮食。\n"

@@ -159,6 +159,21 @@ def test_named_documents_are_read_whole(chatty, policies, model, question, held,
     assert (answer.outcome, answer.notices) == ("answered", [])
 
 
+@pytest.mark.parametrize(
+    "question", ["Summarise the sick leave policy", "Compare sick leave and court leave"]
+)
+def test_a_question_about_sections_gets_those_and_not_the_start_of_every_other(chatty, model, question):
+    sick = "## Sick leave\n\n" + "Tell your manager first. " * 30 + "You earn four hours a pay period."
+    kb = chatty.kb(
+        {"leave.md": f"{sections('Leave', 60, words=12)}\n\n{sick}\n\n## Court leave\n\nIt is paid."}
+    )
+    model.reply = citing("four hours")
+
+    answer = chatty.admin.ask(question, [kb])
+
+    assert ("four hours" in answer.citations[0].text, answer.notices) == (True, [])
+
+
 def test_a_long_document_is_read_section_by_section_and_the_answer_says_so(chatty, policies, model):
     model.understanding, model.reply = model.understood(documents=["security policy"]), "In short [1]."
 

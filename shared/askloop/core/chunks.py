@@ -53,6 +53,11 @@ class Chunk(Piece):
         return chunk_id(self.version, self.position)
 
     @property
+    def document_names(self) -> list[str]:
+        """What a question may call its document: the title, the file's name and the first heading."""
+        return [self.title, *path_names(self.document)[-1:], *self.headings[:1]]
+
+    @property
     def subject(self) -> str:
         """What the text stands under: the file's folders and name, its title, then its headings."""
         return _subject(self.document, self.title, *self.headings)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from askloop.answering.evidence.estimate import estimator_for
-from askloop.answering.evidence.search import Findings, read, search
+from askloop.answering.evidence.findings import Findings
+from askloop.answering.evidence.search import assess, search
 from askloop.answering.writing.extracted import closest_quotations, sure_quotations
 from askloop.catalog.indexes import embedder_of
 from askloop.core.callers import Caller
@@ -80,7 +81,7 @@ def measure(app: Services, caller: Caller, request: MeasureRequest) -> Measureme
         fused = replace(
             first.retrieved, ranked=fuse(recalled, other.app.settings.retrieval, first.retrieved.query)
         )
-        return read(other, replace(first, retrieved=fused))
+        return assess(other, replace(first, retrieved=fused))
 
     current = Weights.model_validate(vars(app.settings.retrieval))
     sure_from = app.settings.answering.medium_confidence

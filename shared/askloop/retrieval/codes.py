@@ -33,6 +33,10 @@ class Lookup:
     def __bool__(self) -> bool:
         return bool(self.identifiers or self.codes)
 
+    @property
+    def names_article(self) -> bool:
+        return any(each.kind != "date" for each in self.identifiers)
+
     def is_held(self, text: str, headings: Sequence[str] = ()) -> bool:
         """Tells whether the text has a code that was asked for, and a date or article of each kind."""
         if self.codes and self.codes.isdisjoint(_compounds("\n".join([*headings, text]))):
@@ -65,7 +69,7 @@ def lookup_in(question: str) -> Lookup:
     return Lookup(identifiers, codes, frozenset(each for each in words if not _is_part_of(each, codes)))
 
 
-def exact_matches(query: str, chunks: Sequence[Chunk]) -> set[str]:
+def looked_up(query: str, chunks: Sequence[Chunk]) -> set[str]:
     """Returns the ids of the chunks that hold the date or article that the question looks up."""
     lookup = lookup_in(query)
     return {each.id for each in chunks if lookup.identifiers and lookup.matches(each, plain(each.text))}

@@ -12,7 +12,7 @@ from askloop.core.errors import Unavailable
 from askloop.core.ports.models import Reranker
 from askloop.core.services import Services
 from askloop.core.settings.retrieval import RetrievalSettings
-from askloop.retrieval.codes import exact_matches, lookalikes
+from askloop.retrieval.codes import lookalikes, looked_up
 from askloop.retrieval.fusion import place
 from askloop.retrieval.windows import best_window, window_text
 from askloop.text.markup import plain
@@ -75,7 +75,7 @@ def reading_order(
 ) -> tuple[list[Candidate], list[float]]:
     """The order of reading, and how many logits each candidate starts behind the first."""
     chunks = [each.chunk for each in fused]
-    holders = exact_matches(query, chunks)
+    holders = looked_up(query, chunks)
     wrong = [
         is_lookalike or bool(holders and chunk.id not in holders)
         for chunk, is_lookalike in zip(chunks, lookalikes(query, chunks), strict=True)

@@ -9,7 +9,7 @@ from askloop.retrieval.codes import lookalikes, lookup_in
 from askloop.retrieval.windows import best_window, window_text
 from askloop.text.blocks import Block, Kind, blocks_of
 from askloop.text.markup import LABEL, plain
-from askloop.text.terms import is_chinese, query_terms
+from askloop.text.terms import index_terms, is_chinese, query_terms, share_held
 
 # Short paragraphs are read together up to this many UTF-8 bytes, since each alone says too little.
 _JOINED_BYTES = 450
@@ -41,6 +41,10 @@ class Excerpt:
     def size(self) -> int:
         return len(self.text.encode())
 
+    def share_of(self, words: set[str]) -> float:
+        """Returns the share of these words that it or its subject holds."""
+        return share_held(words, set(index_terms(f"{self.subject}\n{self.text}"))) if words else 0
+
     def as_read(self, question: str, size: int) -> str:
         """Returns what the reranker reads: the likeliest `size` bytes, under the headings that matter."""
         chunk = self.chunk.but(text=self.text, headings=[*self.chunk.headings, self.label])
@@ -58,8 +62,7 @@ class Excerpt:
         lookup = lookup_in(question)
         if not lookup or self.is_looked_up(question):
             return False
-        names_article = any(each.kind != "date" for each in lookup.identifiers)
-        if names_article and (self.kind == "article" or len(lookup.other_words) <= 2):
+        if lookup.names_article and (self.kind == "article" or len(lookup.other_words) <= 2):
             return True
         # The question stands in for a passage that holds the right code.
         return lookalikes(question, [self.chunk.but(text=self.text), self.chunk.but(text=question)])[0]

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from askloop.answering.context import Context
 from askloop.answering.evidence import sources
-from askloop.answering.evidence.search import Findings, search
+from askloop.answering.evidence.findings import Findings
+from askloop.answering.evidence.search import search
 from askloop.answering.evidence.whole import WholeDocument, is_comparison, read_named_documents
 from askloop.answering.query.followups import search_each_part
 from askloop.answering.query.prepare import Query, ask_model
@@ -46,8 +47,10 @@ class Evidence:
 
     @property
     def wants_passages(self) -> bool:
-        """Tells whether passages are needed beside the documents, as for the other side of a comparison."""
-        return len(self.documents) < (2 if is_comparison(self.query.understanding.standalone) else 1)
+        """Tells whether passages are needed beside any documents that are read whole."""
+        if is_comparison(self.query.understanding.standalone):
+            return len(self.documents) < 2 or any(each.is_partial for each in self.documents)
+        return not self.documents
 
     @property
     def strength(self) -> float | None:
@@ -129,12 +132,14 @@ def _search_documents(context: Context, query: Query) -> list[Findings]:
             searches[0] = search(deeper, searches[0].words, message=searches[0].message)
         return [search_each_part(context, searches[0]), *searches[1:]]
     # The asker's own words are always searched too, so that a bad rewrite cannot lose the answer.
-    wordings = dict.fromkeys(
-        filter(None, [understanding.standalone, understanding.rewrite, context.question])
+    asked = dict.fromkeys(filter(None, [understanding.standalone, understanding.rewrite]))
+    # A follow-up's bare words and a guess may find much that is not asked for, so they never lead.
+    more = dict.fromkeys(
+        each for each in (context.question, understanding.guess) if each and each not in asked
     )
     narrowed = _narrowed(context, query)
-    searches = _best_first([made.get(words) or search(narrowed, words) for words in wordings])
-    searches += [search(narrowed, understanding.guess)] if understanding.guess else []
+    searches = _best_first([made.get(words) or search(narrowed, words) for words in asked])
+    searches += (search(narrowed, words) for words in more)
     if (
         understanding.filters
         and max(each.strength for each in searches) < context.app.settings.answering.relevant_strength

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from askloop.answering.context import Context
+from askloop.answering.evidence.findings import Findings
 from askloop.answering.evidence.gather import Evidence
-from askloop.answering.evidence.search import Findings
 from askloop.core.answers import Source
 from askloop.core.chunks import Chunk, chunk_id
 from askloop.retrieval.context import joined, size_of
@@ -31,7 +31,7 @@ def select_sources(context: Context, evidence: Evidence) -> list[Source]:
     elif searches and searches[0].is_clear(settings.high_confidence) and not evidence.documents:
         # Where the answer is all but certain, more passages would only cost tokens.
         room = min(room, settings.context_size * 2 // 3)
-    whole = {each.sections[0].chunk.version for each in evidence.documents if each.sections}
+    whole = {each.sections[0].chunk.version for each in evidence.documents if not each.is_partial}
     seen = [each.context for each in evidence.rejected]
     ranked = [
         (chunk, found)

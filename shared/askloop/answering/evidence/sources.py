@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from askloop.answering.context import Context
-from askloop.answering.evidence.search import Findings, read
+from askloop.answering.evidence.findings import Findings
+from askloop.answering.evidence.search import assess
 from askloop.catalog.answers import SourceOrigin, held_to_scope
 from askloop.catalog.indexes import embedder_of
 from askloop.catalog.scope import Scope
@@ -197,7 +198,7 @@ def _of_pages(context: Context, where: Available, question: str, results: list[w
     # The search engine has matched the words already, so no result starts behind another.
     found = Retrieved(question, place("fusion", [1] * len(candidates), candidates), {})
     pages = {chunk.id: passage for chunk, passage in zip(chunks, passages, strict=True)}
-    return read(
+    return assess(
         context,
         Findings(
             question, question, found, Surroundings(app, scope), RelatedReading(app, scope), pages=pages

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from askloop.answering.context import Context
-from askloop.answering.evidence.search import Findings
+from askloop.answering.evidence.findings import Findings
 from askloop.core.answers import Source
-from askloop.core.chunks import Chunk, path_names
+from askloop.core.chunks import Chunk
 from askloop.retrieval.context import joined
 from askloop.text.markup import plain
 from askloop.text.sentences import shortened
@@ -25,7 +25,8 @@ _COMPARISON = re.compile(
 )
 # These say that a document is meant, and not which.
 _DOCUMENT_WORDS = (
-    "document doc file page article policy guide manual 文档 文件 文章 这篇 这份 制度 政策 规定 办法 手册"
+    "document doc file page article policy rules guide manual "
+    "文档 文件 文章 这篇 这份 制度 政策 规定 办法 手册"
 )
 _MOST_DOCUMENTS = 4
 _NAMING_SHARE = 0.65
@@ -54,20 +55,19 @@ def read_named_documents(
     context: Context, question: str, searches: Sequence[Findings], by_name: Sequence[Findings]
 ) -> list[WholeDocument]:
     """`by_name` holds a search for each document that the chat model asked for."""
-    named = [found for each in by_name for found in _named(each.words, [each])[:1] or _leading(each)]
+    named = [each for found in by_name for each in _meant(found.words, [found])[:1]]
     if not named and asks_for_whole(question):
-        named = _named(question, searches)
-        is_summary = not is_comparison(question)
-        # "Summarise this document" names none, and means the one that the search or the conversation found.
-        if is_summary and not named and topic_words(question) & topic_words(_DOCUMENT_WORDS):
-            named = _leading(searches[0], anyway=not _name_words(_SUMMARY.sub(" ", context.question)))
+        named = _meant(question, searches)
+        # A comparison with one side named is more likely of two things within that document.
+        named = named if len(named) > 1 or not is_comparison(question) else []
     distinct = list({chunk.version: (chunk, found) for chunk, found in named}.values())[:_MOST_DOCUMENTS]
-    room = context.app.settings.answering.context_size
-    if len(distinct) == 1 and is_comparison(question):
-        # The other side of the comparison is among the ordinary passages.
-        room //= 2
     pieces = [_pieces(context, chunk, found) for chunk, found in distinct]
-    shares = _fair_shares([len(plain(joined(each)).encode()) for each, _ in pieces], room)
+    sizes = [len(plain(joined(each)).encode()) for each, _ in pieces]
+    room = context.app.settings.answering.context_size
+    if is_comparison(question) and (len(distinct) == 1 or sum(sizes) > room):
+        # The rest of the room is for the passages that bear most on the comparison.
+        room = room * 2 // 3
+    shares = _fair_shares(sizes, room)
     return [
         _read(found, chunks, share, is_complete)
         for (_, found), (chunks, is_complete), share in zip(distinct, pieces, shares, strict=True)
@@ -75,39 +75,51 @@ def read_named_documents(
     ]
 
 
-def _named(question: str, searches: Sequence[Findings]) -> list[tuple[Chunk, Findings]]:
+def _meant(question: str, searches: Sequence[Findings]) -> list[tuple[Chunk, Findings]]:
+    """Returns a passage of each document that the question means as a whole."""
+    passages = [
+        (each.chunk, found)
+        for found in searches
+        for each in found.retrieved.ranked
+        if each.chunk.version in found.retrieved.documents
+    ]
+    words = _name_words(_COMPARISON.sub(" ", _SUMMARY.sub(" ", question)))
+    meant = _named(question, passages)
+    if not meant and passages and not is_comparison(question):
+        # "Summarise this document" names none. It means the only one, or the one that the search found.
+        is_only = not words and len({chunk.version for chunk, _ in passages}) == 1
+        meant = passages[:1] if is_only or searches[0].strength > 0 else []
+    # "The sick leave policy" is a section of the document "Leave", and ordinary passages serve that better.
+    names = set(index_terms(" ".join(name for chunk, _ in meant for name in chunk.document_names)))
+    rest = {word for word in words if not share_held({word}, names)}
+    versions = {chunk.version for chunk, _ in meant}
+    headings = (" ".join(chunk.headings) for chunk, _ in passages if chunk.version in versions)
+    return (
+        [] if any(share_held(rest, set(index_terms(each))) >= _NAMING_SHARE for each in headings) else meant
+    )
+
+
+def _named(question: str, passages: list[tuple[Chunk, Findings]]) -> list[tuple[Chunk, Findings]]:
     """Returns a passage of each document whose title or file name the question spells out."""
-    asked, named = set(index_terms(question)), {}
-    for found in searches:
-        for chunk in (each.chunk for each in found.retrieved.ranked):
-            if chunk.version in found.retrieved.documents and chunk.version not in named:
-                titles = [chunk.title, *path_names(chunk.document)[-1:], *chunk.headings[:1]]
-                share, words = max(
-                    ((share_held(each, asked), each) for each in map(_name_words, titles)),
-                    key=lambda pair: (pair[0], len(pair[1])),
-                )
-                if share >= _NAMING_SHARE:
-                    named[chunk.version] = (share, words, chunk, found)
-    # "The paid parental leave policy" does not also name the document "Leave".
-    kept: list[tuple[Chunk, Findings]] = []
-    taken: set[str] = set()
-    for _, words, chunk, found in sorted(named.values(), key=lambda each: (-each[0], -len(each[1]))):
-        if spelt := {word for word in words if share_held({word}, asked)} - taken:
-            kept.append((chunk, found))
+    asked = set(index_terms(question))
+    names = (
+        (share_held(words, asked), words, chunk, found)
+        for chunk, found in passages
+        for words in map(_name_words, chunk.document_names)
+    )
+    kept, taken = dict[str, tuple[Chunk, Findings]](), set[str]()
+    for share, words, chunk, found in sorted(names, key=lambda each: (-each[0], -len(each[1]))):
+        # "The paid parental leave policy" does not also name the document "Leave".
+        spelt = {word for word in words if share_held({word}, asked)}
+        if share >= _NAMING_SHARE and spelt - taken and chunk.version not in kept:
+            kept[chunk.version] = chunk, found
             taken |= spelt
-    return kept
+    return list(kept.values())
 
 
 def _name_words(name: str) -> set[str]:
+    """Returns a name's words, without a date in brackets or a word such as "policy"."""
     return topic_words(re.sub(r"[(（][^()（）]*[)）]", " ", name)) - topic_words(_DOCUMENT_WORDS)
-
-
-def _leading(found: Findings, *, anyway: bool = False) -> list[tuple[Chunk, Findings]]:
-    leaders = [
-        each.chunk for each in found.retrieved.ranked if each.chunk.version in found.retrieved.documents
-    ]
-    alone = anyway and len({each.version for each in leaders}) == 1
-    return [(leaders[0], found)] if leaders and (alone or found.strength > 0) else []
 
 
 def _pieces(context: Context, chunk: Chunk, found: Findings) -> tuple[list[Chunk], bool]:

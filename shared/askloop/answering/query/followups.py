@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from askloop.answering.context import Context
 from askloop.answering.evidence.estimate import probability
-from askloop.answering.evidence.search import Findings, search
+from askloop.answering.evidence.findings import Findings
+from askloop.answering.evidence.search import search
 from askloop.answering.query.topic import joined_to_topic
 from askloop.text.questions import clauses
 from askloop.text.terms import topic_words
@@ -44,7 +45,10 @@ def search_each_part(context: Context, whole: Findings) -> Findings:
     found = [search(context, first, message=parts[0])]
     found += (search_both_ways(context, each, f"{first} {each}")[0] for each in parts[1:])
     found = [each for each in found if each.excerpts]
-    return replace(whole, others=[*whole.others, *found])
+    # Half an answer must not pass as sure.
+    elsewhere = (each for each in found if each.excerpts[0].chunk.id != whole.excerpts[0].chunk.id)
+    confidence = min([whole.confidence, *(each.confidence for each in elsewhere)])
+    return replace(whole, confidence=confidence, others=[*whole.others, *found])
 
 
 def search_in_conversation(context: Context) -> list[Findings]:

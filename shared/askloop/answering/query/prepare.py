@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from askloop.answering.context import Context
 from askloop.answering.evidence import sources
-from askloop.answering.evidence.search import Findings, search
+from askloop.answering.evidence.findings import Findings
+from askloop.answering.evidence.search import search
 from askloop.answering.evidence.whole import asks_for_whole
 from askloop.answering.query.followups import search_in_conversation
 from askloop.answering.query.shortcuts import shortcut_for

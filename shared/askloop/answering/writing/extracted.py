@@ -4,8 +4,9 @@ import math
 import re
 from dataclasses import dataclass, replace
 
+from askloop.answering.evidence.exact import exact_matches
 from askloop.answering.evidence.excerpts import Excerpt
-from askloop.answering.evidence.search import Findings, exact_matches
+from askloop.answering.evidence.findings import Findings
 from askloop.answering.writing.quotations import (
     Quotation,
     across_sections,
@@ -15,6 +16,7 @@ from askloop.answering.writing.quotations import (
     wants_all,
 )
 from askloop.core.answers import Draft, Source
+from askloop.retrieval.codes import looked_up
 from askloop.text import replies
 from askloop.text.markup import FENCED, plain
 from askloop.text.terms import index_terms, share_held, topic_words
@@ -25,16 +27,19 @@ _SHORT_PROCEDURE = 1800
 _LONGEST_ANSWER = 3000
 _LONGEST_UNSURE = 1300
 _UNSURE_ROOM = 2200
+_RUNNERS_UP_ROOM = 1400
 _MOST_QUOTATIONS = 5
 # A second quotation joins a sure answer only from this near behind the first, in logits.
 _RUNNER_UP_GAP = 2.0
 _ARTICLE_GAP = 2.5
 _TIED = 1.0
-_RUNNERS_UP_ROOM = 1400
+# The least confidence at which a quotation for another part of the question joins a sure answer.
 _LEAST_FOR_A_PART = 0.4
 # An unsure reply shows an excerpt if it has at least this chance, for each kilobyte, of being the right one.
 _LEAST_CHANCE_A_KILOBYTE = 0.1
+# Turns a gap in logits into odds.
 _SOFTNESS = 0.8
+# The record keeps this many passages, for a reviewer to see what else was found.
 _EVIDENCE = 5
 _CODE_OR_MARKER = re.compile(r"`[^`\n]+`|[\[【［]( ?\^?\d{1,3}(?: ?[-–,，、] ?\d{1,3})* ?)[\]】］]")
 
@@ -80,9 +85,8 @@ def extract(question: str, rows: list[Source], found: Findings | None, *, sure: 
 def _with_other_parts(found: Findings, *, sure: bool) -> list[Quotation]:
     quotations = sure_quotations(found) if sure else closest_quotations(found)
     for other in found.others:
-        # A guess at one part must not pass as sure because another part is.
         if other.confidence >= _LEAST_FOR_A_PART or not sure:
-            (best,) = _within(other, other.excerpts[:1], 0, _LONGEST_UNSURE)
+            (best,) = _quoted(other, other.excerpts[:1], _LONGEST_UNSURE)
             if not any(best.text in each.text for each in quotations):
                 quotations = [*(each for each in quotations if each.text not in best.text), best]
     # The parts of one section stand together under its heading.
@@ -95,8 +99,8 @@ def sure_quotations(found: Findings) -> list[Quotation]:
     leader, question = found.excerpts[0], found.retrieved.query
     if leader.chunk.version in found.retrieved.pins:
         return [Quotation(leader.chunk, leader.chunk.title, leader.chunk.text, leader.chunk.text)]
-    if matches := sorted(exact_matches(found), key=lambda each: (each.chunk.position, each.start)):
-        return _within(found, matches, _LONGEST_ANSWER)
+    if matches := exact_matches(found.excerpts, found.lookup_words):
+        return _all_matches(found, matches)
     if spanning := across_sections(found, _LONGEST_ANSWER):
         return [spanning]
     if leader.rows and not wants_all(found.message):
@@ -107,7 +111,18 @@ def sure_quotations(found: Findings) -> list[Quotation]:
         (section,) = found.surroundings.sections([leader.chunk])
         grow_to = _SHORT_PROCEDURE if wants_all(found.message) else _SHORT_SECTION
         first = quote(leader, section, question, grow_to=grow_to, limit=_LONGEST_ANSWER)
-    return [first, *_runners_up(found, first)]
+    # A row that is nearly as good as the one named is another row.
+    return [first] if leader.rows else [first, *_runners_up(found, first)]
+
+
+def _all_matches(found: Findings, matches: list[Excerpt]) -> list[Quotation]:
+    """Returns every row of a date, or every part of an article, in the order of their document."""
+    in_order = sorted(matches, key=lambda each: (each.chunk.document, each.chunk.position, each.start))
+    quotations = _quoted(found, in_order, _LONGEST_ANSWER)
+    shown = _fitting(quotations, _LONGEST_ANSWER)
+    unread = [each.chunk for each in found.retrieved.ranked if "rerank" not in each.stages]
+    goes_on = len(shown) < len(quotations) or (matches[0].rows and looked_up(found.lookup_words, unread))
+    return [*shown[:-1], replace(shown[-1], is_shortened=True)] if goes_on else shown
 
 
 def _runners_up(found: Findings, first: Quotation) -> list[Quotation]:
@@ -115,8 +130,8 @@ def _runners_up(found: Findings, first: Quotation) -> list[Quotation]:
     leader, question = found.excerpts[0], found.retrieved.query
     words, held = topic_words(question), set(index_terms(f"{leader.subject}\n{first.text}"))
     is_article = leader.kind == "article"
-    # Several articles may bear on one case, but a second procedure or row is for another case.
-    may_tie = not (wants_all(found.message) or leader.rows)
+    # Several articles may bear on one case, but a second procedure is for another case.
+    may_tie = not wants_all(found.message)
 
     def adds(each: Excerpt) -> bool:
         if each.kind == leader.kind == "steps" or each.is_near_miss(found.message):
@@ -131,7 +146,7 @@ def _runners_up(found: Findings, first: Quotation) -> list[Quotation]:
         for each in found.excerpts[1:5]
         if each.score >= least and each.text not in first.text and adds(each)
     ]
-    quoted = _within(found, wanted, _RUNNERS_UP_ROOM, _LONGEST_UNSURE)
+    quoted = _fitting(_quoted(found, wanted, _LONGEST_UNSURE), _RUNNERS_UP_ROOM)
     return [each for each in quoted if each.text not in first.text and not each.is_shortened][:3]
 
 
@@ -144,26 +159,29 @@ def closest_quotations(found: Findings) -> list[Quotation]:
         for at, (each, weight) in enumerate(zip(found.excerpts, weights, strict=True))
         if not at or weight >= least * (min(each.size, _LONGEST_UNSURE) + len(heading_of(each).encode()))
     ]
-    return _within(found, worthwhile[: 2 * _MOST_QUOTATIONS], _UNSURE_ROOM, _LONGEST_UNSURE)[
-        :_MOST_QUOTATIONS
-    ]
+    quotations = _quoted(found, worthwhile[: 2 * _MOST_QUOTATIONS], _LONGEST_UNSURE)
+    return _fitting(quotations, _UNSURE_ROOM)[:_MOST_QUOTATIONS]
 
 
-def _within(found: Findings, excerpts: list[Excerpt], room: int, limit: int | None = None) -> list[Quotation]:
-    """Quotes the excerpts that fit the room. With no `limit` all are wanted, so a gap counts as a cut."""
+def _quoted(found: Findings, excerpts: list[Excerpt], limit: int) -> list[Quotation]:
+    """Quotes each excerpt whole, unless an earlier quotation holds it."""
     quotations: list[Quotation] = []
-    for excerpt, section in zip(
-        excerpts, found.surroundings.sections([each.chunk for each in excerpts]), strict=True
-    ):
-        each = quote(excerpt, section, found.retrieved.query, grow_to=0, limit=limit or _LONGEST_ANSWER)
-        if any(each.text in other.text for other in quotations):
-            continue
-        if not quotations or each.size <= room:
+    sections = found.surroundings.sections([each.chunk for each in excerpts])
+    for excerpt, section in zip(excerpts, sections, strict=True):
+        each = quote(excerpt, section, found.retrieved.query, grow_to=0, limit=limit)
+        if not any(each.text in other.text for other in quotations):
             quotations.append(each)
-            room -= each.size
-        elif limit is None:
-            return [*quotations[:-1], replace(quotations[-1], is_shortened=True)]
     return quotations
+
+
+def _fitting(quotations: list[Quotation], room: int) -> list[Quotation]:
+    """Returns the first quotation, and those of the others that fit the room."""
+    kept: list[Quotation] = []
+    for each in quotations:
+        if not kept or each.size <= room:
+            kept.append(each)
+            room -= each.size
+    return kept
 
 
 def _cited(quotation: Quotation, n: int, question: str, *, repeats: bool) -> str:

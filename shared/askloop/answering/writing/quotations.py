@@ -7,7 +7,7 @@ from itertools import takewhile
 from textwrap import dedent
 
 from askloop.answering.evidence.excerpts import Excerpt
-from askloop.answering.evidence.search import Findings
+from askloop.answering.evidence.findings import Findings
 from askloop.answering.evidence.tables import Table
 from askloop.core.chunks import Chunk
 from askloop.retrieval.context import joined

@@ -3,7 +3,8 @@
     python benchmarks/fit_estimates.py [--preset NAME] [--write] SET...
 
 A set is a folder in the BEIR layout, or one with `docs/` and `questions.jsonl`. Each line of that has a
-`question`, and `answers`: strings of which a right reply holds one, or none if it has no answer.
+`question`, and `answers`: strings of which a right reply holds one, or none if it has no answer. Its
+`kind` is "off-topic" if nothing in the documents is near it.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from askloop.catalog.scope import open_scope
 from askloop.core.callers import ADMIN
 from askloop.core.settings import load_settings
 from askloop.core.settings.answering import Feature
+from askloop.core.tuning import Estimator
 from askloop.evaluation.logistic import fit_weights
 from askloop.quality import beir
 from askloop.quality.tuning import SUPPORTING_PASSAGES
@@ -33,7 +35,7 @@ from askloop.text.markup import plain
 from askloop.text.terms import is_chinese
 
 # Such questions copy their passage, so a few of them are enough.
-BEIR_QUERIES = 60
+BEIR_QUERIES = 80
 FOREIGN_QUESTIONS = 25
 # Other embedders have other cosines, and other rerankers other habits in Chinese.
 PORTABLE = ["bias", "logit", "margin", "coverage", "heading", "missing_name", "length"]
@@ -42,13 +44,21 @@ CAUTION = 0.7
 
 
 def questions_of(folder):
+    """Each with its answers, and whether it is on the set's subject; None where that tells nothing."""
     if (folder / "docs").is_dir():
         lines = (folder / "questions.jsonl").read_text(encoding="utf-8").split("\n")
-        rows = [json.loads(line) for line in lines if line]
-        return [(row["question"], row["answers"]) for row in rows if not row.get("history")]
-    sample = beir.load(folder, BEIR_QUERIES)
+        rows = [row for row in (json.loads(line) for line in lines if line) if not row.get("history")]
+    else:
+        sample = beir.load(folder, BEIR_QUERIES)
+        asked = [*sample.queries, *sample.unanswerable]
+        rows = [{"question": each.text, "answers": each.answers} for each in asked]
     return [
-        (each.text, each.answers) for each in [*sample.queries, *sample.unanswerable[: BEIR_QUERIES // 2]]
+        (
+            row["question"],
+            row["answers"],
+            False if row.get("kind") == "off-topic" else bool(row["answers"]) or None,
+        )
+        for row in rows
     ]
 
 
@@ -73,7 +83,7 @@ def foreign_questions(folder, folders):
     """Borrows some from a set on another subject in the same language, which this one cannot answer."""
 
     def in_chinese(each):
-        return is_chinese(" ".join(question for question, _ in questions_of(each)))
+        return is_chinese(" ".join(question for question, *_ in questions_of(each)))
 
     others = [each for each in folders if each != folder and (each / "docs").is_dir()]
     alike = (
@@ -81,14 +91,14 @@ def foreign_questions(folder, folders):
         if (folder / "docs").is_dir()
         else []
     )
-    asked = [question for each in alike for question, answers in questions_of(each) if answers]
-    return [(each, []) for each in random.Random(0).sample(asked, min(len(asked), FOREIGN_QUESTIONS))]
+    asked = [question for each in alike for question, answers, _ in questions_of(each) if answers]
+    return [(each, [], False) for each in random.Random(0).sample(asked, min(len(asked), FOREIGN_QUESTIONS))]
 
 
 def examples_of(app, folder, folders):
-    """Each has the features of a question's findings, and which of three texts hold its answer."""
+    """Each has the features of a question's findings, and which texts hold its answer."""
     scope, examples = open_scope(app, ADMIN, [folder.name]), []
-    for question, answers in questions_of(folder) + foreign_questions(folder, folders):
+    for question, answers, on_topic in questions_of(folder) + foreign_questions(folder, folders):
         found = search(trial_context(app, scope, question), question)
         if found.features:
             texts = {
@@ -96,20 +106,21 @@ def examples_of(app, folder, folders):
                 "sure": [f"{each.heading}\n{each.text}" for each in sure_quotations(found)],
                 "unsure": [f"{each.heading}\n{each.text}" for each in closest_quotations(found)],
             }
-            examples.append(
-                (found.features, {name: holds("\n".join(each), answers) for name, each in texts.items()})
-            )
+            held = {name: holds("\n".join(each), answers) for name, each in texts.items()}
+            examples.append((found.features, held | {"on topic": on_topic}))
     return examples
 
 
 def fitted(examples, names):
     def fit(label):
-        return fit_weights([(each[0], label(*each)) for each in examples], dict.fromkeys(names, 0), 3)
+        labelled = [(each[0], label(*each)) for each in examples if label(*each) is not None]
+        return fit_weights(labelled, dict.fromkeys(names, 0), 3)
 
     # An unsure reply shows more, so which reply is given must be known before it can be called right.
     sure = fit(lambda _, held: held["sure"])
     return {
-        "strength": fit(lambda _, held: held["passages"]),
+        "strength": fit(lambda _, held: held["on topic"]),
+        "support": fit(lambda _, held: held["passages"]),
         "confidence": fit(
             lambda features, held: held["sure" if estimate.log_odds(sure, features) > 0 else "unsure"]
         ),
@@ -120,7 +131,7 @@ def scored(examples, weights, settings):
     """Returns each question's confidence, and whether its reply is right."""
     pairs = []
     for features, held in examples:
-        chance = estimate.probability(min(estimate.log_odds(each, features) for each in weights.values()))
+        chance = estimate.estimates(Estimator(**weights), features)[2]
         pairs.append((chance, held["sure" if chance >= settings.medium_confidence else "unsure"]))
     return pairs
 

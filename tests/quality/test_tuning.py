@@ -12,7 +12,7 @@ from askloop.core.tuning import Estimator, Measurement, Reading, Thresholds, Wei
 from askloop.evaluation.tuning import cross_validate
 
 USUAL = Thresholds(relevant_strength=-5, medium_confidence=0.55, high_confidence=0.85)
-AS_THE_LOGIT = Estimator(strength={"bias": 0, "logit": 1}, confidence={"bias": 0, "logit": 1})
+AS_THE_LOGIT = Estimator(**{kind: {"bias": 0, "logit": 1} for kind in Estimator.model_fields})
 
 
 def case(ndcgs, strength, thresholds=USUAL, right=None):
@@ -80,7 +80,7 @@ def test_confidence_that_runs_high_is_brought_down_to_the_truth():
 
     assert report.changes["confidence_weights.bias"].fitted == pytest.approx(-2, abs=0.5)
     assert report.after.confidence_error < report.before.confidence_error - 0.05
-    assert not any(name.startswith("strength") for name in report.changes)
+    assert not any(name.startswith("support") for name in report.changes)
 
 
 @given(st.integers(), st.integers(0, 50), st.integers(1, 30), st.integers(-12, 12))

@@ -4,8 +4,15 @@ import json
 
 import pytest
 
+from askloop.answering.ask import ask
+from askloop.catalog import conversations, kbs
+from askloop.core.answers import Question
+from askloop.core.callers import ADMIN
+from askloop.core.catalog import DocumentChange, KbSettings
 from askloop.core.errors import Forbidden, NotFound
-from tests.support.chat import Fail
+from askloop.ingest import uploads
+from tests.support.chat import Fail, OpenAIServer
+from tests.support.homes import work
 
 FILES = {
     "m3.md": "# Model 3\n\nModel 3 的售价为 23 万元。Model 3 的续航为 600 公里。",
@@ -95,6 +102,21 @@ def test_history_obeys_the_access_rule(chatty, model):
 
     assert "23 万" not in model.prompts[-1].model_dump_json()
     assert [turn.withheld for turn in user.turns("c")] == [True, False]
+
+
+def test_past_the_limit_on_what_is_inherited_no_answer_escapes_the_access_rule(platform, model, monkeypatch):
+    monkeypatch.setattr(conversations, "_MOST_INHERITED", 1)
+    model.reply = "售价为 23 万元[1]。"
+    with OpenAIServer(model) as server, platform.services(chat={"model": "m", "base_url": server.url}) as app:
+        kbs.put_kb(app, ADMIN, "kb", KbSettings())
+        for name, text in FILES.items():
+            uploads.upload(app, kbs.writable_kb(app, ADMIN, "kb"), name, text.encode(), DocumentChange())
+        work(app)
+
+        for question in ("Model 3 的售价是多少？", "Model Y 的续航是多少？"):
+            ask(app, ADMIN, Question(question=question, conversation="c"))
+
+    assert [message.role for message in model.prompts[-1].messages] == ["user", "user"]
 
 
 @pytest.mark.parametrize("fault", ["bad rewrite", "not JSON", Fail(400)])

@@ -4,6 +4,8 @@ import re
 from datetime import date, timedelta
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from askloop.text.replies import SHORTENED, UNSURE
 
@@ -24,8 +26,8 @@ def kb(home):
     return home.kb(HANDBOOK)
 
 
-def ask(home, files, question, **settings):
-    return home.admin.ask(question, [home.kb(files, **settings)])
+def ask(home, files, question):
+    return home.admin.ask(question, [home.kb(files)])
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_a_casual_question_is_not_refused(home, kb, question, held):
 def test_outcome_grade_and_band_follow_the_confidence(home, kb, question, outcome):
     answer = home.admin.ask(question, [kb])
 
-    level = (answer.confidence >= 0.6) + (answer.confidence >= 0.85)
+    level = (answer.confidence >= 0.6) + (answer.confidence >= 0.9)
     assert (answer.outcome, answer.outcome == "answered") == (outcome, level > 0)
     assert (answer.grade, answer.band) == [("LOW", "low"), ("AMBIGUOUS", "medium"), ("HIGH", "high")][level]
     assert answer.answer.startswith(UNSURE.en) == (outcome == "low_confidence")
@@ -259,3 +261,52 @@ def test_a_glossary_term_never_breaks_a_question(home, question, held):
 
     assert held in home.admin.search(question, [kb]).hits[0].text
     assert held in home.admin.ask(question, [kb]).citations[0].text
+
+
+LINES = [
+    *(
+        "# Valves",
+        "## Step 2",
+        "### 1. Open",
+        "**Linux**",
+        "To open the valve:",
+        "How is a valve opened?",
+        "",
+    ),
+    *(
+        "1. Turn the valve.",
+        "2. Wait [3].",
+        "- valve A-4410",
+        "    indented valve",
+        "```",
+        "---",
+        "<td>valve",
+        "",
+    ),
+    *(
+        "| Valve | Date |",
+        "|---|---|",
+        "| A-4410 | 2025-03-05 |",
+        "|",
+        "第二条 阀门须关闭。",
+        "4.2 Valves shut.",
+        "",
+    ),
+    "The valve leaks when it is cold. " * 20,
+]
+QUESTIONS = [
+    "How do I open the valve?",
+    "valve A-4410 on 5 March 2025",
+    "第二条",
+    "Does it leak, and what is 4.2?",
+]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from(LINES), min_size=3, max_size=30), st.sampled_from(QUESTIONS))
+def test_any_document_gives_an_answer_whose_markers_are_its_citations(home, lines, question):
+    answer = ask(home, {"a.md": "Valves.\n\n" + "\n".join(lines)}, question)
+
+    markers = {int(n) for n in re.findall(r"\[(\d+)]", answer.answer)}
+    assert markers - {3} <= {each.n for each in answer.citations} <= markers
+    assert len(answer.answer.encode()) < 8000

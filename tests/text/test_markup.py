@@ -32,6 +32,7 @@ def test_markup_goes(written, read):
         "2*3*4 and a < b > c, in snake_case_name and *.txt or *.md",
         "Open C:\\Users\\*.log and read items[1][2].",
         ">= 5 years",
+        "Type <!-- to open a comment.",
     ],
 )
 def test_code_and_ordinary_signs_stay(text):
@@ -74,6 +75,10 @@ def test_a_date_is_found_however_it_is_written(asked):
 def test_an_article_is_held_only_where_it_begins(asked, opening, other):
     ((term,),) = (each.terms for each in asked_identifiers(asked))
     assert (term in held_identifiers(opening), term in held_identifiers(other)) == (True, False)
+
+
+def test_a_rule_after_a_blank_line_makes_no_table():
+    assert [block.kind for block in blocks_of("| a | b |\n\n|---|---|")] == ["paragraph"] * 2
 
 
 PARTS = [

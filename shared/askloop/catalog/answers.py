@@ -16,8 +16,6 @@ from askloop.core.sources.common import DatabaseSource
 from askloop.core.values import Value, is_id
 from askloop.text.replies import WITHHELD
 
-_MOST_GROUNDS = 200
-
 Origin = tuple[str, str, str]
 """A source's document: its knowledge base's id, its name and its id."""
 SourceOrigin = tuple[str, str, str, bool]
@@ -32,12 +30,14 @@ class Grounds(Value):
     guards: list[tuple[str, ...]] = []
     """The access labels of each other thing."""
 
+    @property
+    def count(self) -> int:
+        return len(self.documents) + len(self.sources) + len(self.guards)
+
     @classmethod
     def joined(cls, several: Sequence["Grounds"]) -> "Grounds":
         merged = {
-            name: list(dict.fromkeys(each for part in several for each in getattr(part, name)))[
-                :_MOST_GROUNDS
-            ]
+            name: list(dict.fromkeys(each for part in several for each in getattr(part, name)))
             for name in cls.model_fields
         }
         return cls.model_validate(merged)

@@ -16,6 +16,7 @@ from askloop.core.values import Page
 _TURNS = 5
 """Ten messages."""
 _TITLE_CHARACTERS = 80
+_MOST_INHERITED = 200
 
 
 def _listing(user: str) -> str:
@@ -37,9 +38,14 @@ def recent_turns(app: Services, caller: Caller, conversation: str | None) -> lis
 def with_answers(app: Services, caller: Caller, turns: list[Turn]) -> tuple[list[Exchange], Grounds]:
     """The turns with those answers that the caller may still read, and what those drew on."""
     stored = load_answers(app, (turn.answer_id for turn in turns))
-    texts = {
-        each.id: each.answer for each in as_readable(app, caller, list(stored.values())) if not each.withheld
-    }
+    texts, inherited = dict[str, str](), Grounds()
+    for each in sorted(
+        as_readable(app, caller, list(stored.values())), key=lambda each: each.id, reverse=True
+    ):
+        # The next answer must record all that these drew on. Past the limit, one is left out instead.
+        joined = Grounds.joined([inherited, stored[each.id].grounds])
+        if not each.withheld and joined.count <= _MOST_INHERITED:
+            texts[each.id], inherited = each.answer, joined
     # A rewrite may repeat what a withheld answer said.
     exchanges = [
         Exchange(**vars(turn), answer=texts[turn.answer_id])
@@ -47,7 +53,7 @@ def with_answers(app: Services, caller: Caller, turns: list[Turn]) -> tuple[list
         else Exchange(**vars(turn.but(standalone=turn.question)))
         for turn in turns
     ]
-    return exchanges, Grounds.joined([stored[each].grounds for each in sorted(texts, reverse=True)])
+    return exchanges, inherited
 
 
 def adding_turn(app: Services, record: AnswerRecord, earlier: list[Turn]) -> Iterator[Put]:

@@ -144,6 +144,8 @@ class Trace(Value):
     mode: Literal["quoted", "generated", "pinned", "none"]
     rerank_top1: float = 0
     strength: float | None = None
+    """The log-odds that the question is on a subject of the documents at all."""
+    support: float | None = None
     """The log-odds that the passages found hold an answer."""
     citation_coverage: float = 0
     spans: list[Span] = []

@@ -6,12 +6,14 @@ from askloop.core.values import Input, Value
 
 
 class Estimator(Value):
-    """The weights of the two logistic regressions behind an answer's outcome."""
+    """The weights of the three logistic regressions behind an answer's outcome."""
 
     strength: FeatureWeights
+    """For the log-odds that the question is on a subject of the documents at all."""
+    support: FeatureWeights
     """For the log-odds that the passages found hold an answer."""
     confidence: FeatureWeights
-    """For the log-odds that a quoted reply holds it."""
+    """For the log-odds that a quoted reply shows it."""
 
 
 class Weights(Value):

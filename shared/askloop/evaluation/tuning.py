@@ -13,7 +13,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from askloop.answering.evidence.estimate import log_odds, probability
+from askloop.answering.evidence.estimate import estimates
 from askloop.client import Client
 from askloop.client.sync import Progress
 from askloop.core.errors import Conflict, InvalidInput
@@ -48,8 +48,8 @@ class Fit:
         reading = case.readings[self.choice]
         if not reading.features:
             return -math.inf if reading.strength is None else reading.strength, reading.confidence
-        strength, confidence = (log_odds(each, reading.features) for _, each in self.estimator)
-        return strength, probability(min(strength, confidence))
+        strength, _, confidence = estimates(self.estimator, reading.features)
+        return strength, confidence
 
 
 def tune(
@@ -156,12 +156,12 @@ def _fit(cases: Sequence[Measurement], current: Fit, stiffness: float | None, *,
 
 
 def _refitted(
-    readings: list[Reading], estimator: Estimator, stiffness: float, strength_too: bool
+    readings: list[Reading], estimator: Estimator, stiffness: float, support_too: bool
 ) -> Estimator:
-    """With no case that expects a refusal, a refit of the strength would learn never to refuse."""
+    """With no case that expects a refusal, a refit of the support would learn that there always is some."""
     labelled = {
         "confidence": [(each.features, each.right) for each in readings if each.features],
-        "strength": [(each.features, each.supported) for each in readings if each.features and strength_too],
+        "support": [(each.features, each.supported) for each in readings if each.features and support_too],
     }
     fitted = {
         kind: fit_weights(examples, getattr(estimator, kind), stiffness)

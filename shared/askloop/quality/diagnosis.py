@@ -25,7 +25,7 @@ def cause_from_trace(record: AnswerRecord) -> Cause:
         agreed = all(stage in each.stages and each.stages[stage].rank <= 2 for stage in ("bm25", "vector"))
         if agreed and (each.kb, each.document) not in used and record.grade != "LOW":
             return "lost_in_rerank"
-    likely_held = record.grade == "HIGH" or (trace.strength or 0) > 0
+    likely_held = record.grade == "HIGH" or (trace.support or 0) > 0
     return "not_grounded" if likely_held else "not_in_knowledge_base"
 
 
@@ -39,7 +39,7 @@ def diagnose(app: Services, record: AnswerRecord) -> tuple[Cause, str | None]:
     context = trial_context(app.overridden(_DEEP), scope, record.standalone)
     found = search(context, record.standalone)
     # Below even odds, the passages more likely lack the answer than hold it.
-    if found.strength < 0:
+    if found.support < 0:
         return "not_in_knowledge_base", None
     best = found.excerpts[0].chunk
     kb = scope.kbs[best.kb_id].name

@@ -12,6 +12,7 @@ from askloop.text.sentences import LIST_MARKER, is_table_rule
 Kind = Literal["label", "paragraph", "list", "steps", "table", "code", "article"]
 
 _LINE = re.compile(r"[^\n]*\S")
+_NEXT_LINE = re.compile(r"[^\n]*\n([^\n]*)")
 _STEP = re.compile(
     r"(?:### )?(?:(?:step|步骤) ?(\d{1,2})\b|第?([\d一二三四五六七八九十]{1,2})步"
     r"|(\d{1,3})(?:[.)] |[、．）.](?![\d.])))",
@@ -104,11 +105,12 @@ def _runs(text: str) -> Iterator[_Run]:
 
 
 def _prose_runs(text: str, start: int, end: int) -> Iterator[_Run]:
-    lines, run = list(_LINE.finditer(text, start, end)), None
-    for at, line in enumerate(lines):
+    run = None
+    for line in _LINE.finditer(text, start, end):
         words = line[0].lstrip()
         adjoins = run is not None and text.count("\n", run.end, line.start()) == 1
-        kind = _kind(words, lines[at + 1][0] if at + 1 < len(lines) else "")
+        following = _NEXT_LINE.match(text, line.end(), end)
+        kind = _kind(words, following[1] if following else "")
         if run and adjoins and _continues(text, run, kind, words):
             run = replace(run, end=line.end())
             continue

@@ -27,6 +27,7 @@ _ESCAPED = re.compile(r"(?<![\\:])\\([*_\[\]<>#=+-])|(?<=\d)\\(\.)(?= )")
 _TARGET = r"\(((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+)\)"
 _LINK = re.compile(rf"\[((?:[^\[\]]|\[[^\[\]]{{0,100}}\]){{0,500}}+)\]{_TARGET}")
 _WEB_ADDRESS = re.compile(r"https?://\S+")
+_COMMENT = "<!--(?:[^-<]|-(?!->)|<(?!!--))*+"
 _INDENTED = r"(?P<body>(?:\n++(?:\t| {2}).*+)*+)"
 _ATTRIBUTES = r"(?:\s[^<>]{0,2000}+)?/?"
 _INLINE_TAGS = "a|abbr|b|big|center|code|em|font|i|img|input|kbd|mark|nobr|small|source|span|strong|sub|u"
@@ -55,7 +56,8 @@ def _tab(found: re.Match[str]) -> str:
 
 _Rule = tuple[str, str | Callable[[re.Match[str]], str]]
 _BEFORE_LINKS: list[_Rule] = [
-    (r"<!--(?:[^-<]|-(?!->)|<(?!!--))*+(?:-->|\Z)", ""),
+    # A comment that opens a line and never closes was cut by the end of the passage.
+    (rf"{_COMMENT}-->|^{_COMMENT}\Z", ""),
     (r"<(script|style)\b[^<>]*+>[^<]*+</\1>", ""),
     # These name a tab, so they part one platform's steps from the next.
     (r'^[ \t]*+===\+? +"(?P<title>[^"\n]+)"[ \t]*$' + _INDENTED, _tab),

@@ -1,4 +1,4 @@
-"""Estimates how likely the evidence is to hold an answer, and a quoted reply to show it.
+"""Estimates whether anything is near, whether it holds an answer, and whether a quoted reply shows that.
 
 Each estimate is a logistic regression on a few features. `benchmarks/fit_estimates.py` fits the weights that
 ship, and `askloop tune` fits them again to a knowledge base's golden cases.
@@ -80,14 +80,20 @@ def estimator_for(embedder: Embedder, reranker: Reranker, tuned: AnsweringSettin
     estimator = fitted.get(models_name(embedder, reranker), fitted[CAUTIOUS])
     if tuned is None:
         return estimator
-    return Estimator(
-        strength=estimator.strength | tuned.strength_weights,
+    return estimator.but(
+        support=estimator.support | tuned.support_weights,
         confidence=estimator.confidence | tuned.confidence_weights,
     )
 
 
 def models_name(embedder: Embedder, reranker: Reranker) -> str:
     return f"{embedder.identity} + {reranker.identity}"
+
+
+def estimates(estimator: Estimator, features: Weights) -> tuple[float, float, float]:
+    """Returns the strength, the support and the confidence. A reply can only show what was found."""
+    strength, support, confidence = (log_odds(weights, features) for _, weights in estimator)
+    return strength, support, probability(min(support, confidence))
 
 
 def log_odds(weights: Weights, features: Weights) -> float:

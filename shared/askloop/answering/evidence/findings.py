@@ -31,6 +31,8 @@ class Findings:
     features: Weights = field(default_factory=dict)
     """What the estimates were made from. Empty where an exact match or a near miss overruled them."""
     strength: float = -math.inf
+    """The log-odds that the question is on a subject of the documents at all."""
+    support: float = -math.inf
     """The log-odds that the passages hold an answer."""
     confidence: float = 0
     """The chance that a quoted reply holds the answer."""

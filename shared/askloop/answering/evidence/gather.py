@@ -53,13 +53,13 @@ class Evidence:
         return not self.documents
 
     @property
-    def strength(self) -> float | None:
+    def support(self) -> float | None:
         """The log-odds that the passages hold an answer."""
         # A guess was written to look like an answer, so it finds one too easily.
         asked = (
             each for each in self.searches or self.earlier if each.words != self.query.understanding.guess
         )
-        return max((each.strength for each in asked if each.excerpts), default=None)
+        return max((each.support for each in asked if each.excerpts), default=None)
 
     def near(self, least_strength: float) -> list[Findings]:
         """Returns the searches that are worth reading. Weak results from the web are better than nothing."""

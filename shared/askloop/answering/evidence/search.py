@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from askloop.answering.context import Context
-from askloop.answering.evidence.estimate import estimator_for, features_of, log_odds, probability
+from askloop.answering.evidence.estimate import estimates, estimator_for, features_of
 from askloop.answering.evidence.exact import EXACT_CONFIDENCE, exact_confidence
 from askloop.answering.evidence.findings import Findings
 from askloop.answering.evidence.reranking import ranked_by, rerank_excerpts
@@ -38,7 +38,7 @@ def search(context: Context, words: str, *, message: str | None = None) -> Findi
 
 
 def assess(context: Context, unread: Findings) -> Findings:
-    """Reranks the candidates, and adds the strength and the confidence."""
+    """Reranks the candidates, and adds the estimates."""
     app, retrieved = context.app, unread.retrieved
     if not (retrieved.ranked and any(map(str.isalnum, retrieved.query))):
         return unread
@@ -64,9 +64,8 @@ def _estimated(context: Context, found: Findings, reranker: Reranker) -> Finding
     # Weights that were tuned to the remote reranker's scores do not fit the local one's.
     tuned = None if found.reranked_locally else app.settings.answering
     estimator = estimator_for(embedder_of(app, scope.indexes, scope.index), reranker, tuned)
-    strength = log_odds(estimator.strength, features)
-    confidence = probability(min(strength, log_odds(estimator.confidence, features)))
-    return replace(found, features=features, strength=strength, confidence=confidence)
+    strength, support, confidence = estimates(estimator, features)
+    return replace(found, features=features, strength=strength, support=support, confidence=confidence)
 
 
 def _overruled(found: Findings, sure_from: float) -> Findings:
@@ -76,8 +75,9 @@ def _overruled(found: Findings, sure_from: float) -> Findings:
         return replace(found, features={}, confidence=min(found.confidence, sure_from / 2))
     if (exact := exact_confidence(found.excerpts, lookup)) is None:
         return found
-    strength = max(found.strength, math.log(EXACT_CONFIDENCE / (1 - EXACT_CONFIDENCE)))
-    return replace(found, features={}, strength=strength, confidence=exact)
+    least = math.log(EXACT_CONFIDENCE / (1 - EXACT_CONFIDENCE))
+    strength, support = max(found.strength, least), max(found.support, least)
+    return replace(found, features={}, strength=strength, support=support, confidence=exact)
 
 
 def _own_words(context: Context, found: Findings) -> set[str]:

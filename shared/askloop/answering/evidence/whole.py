@@ -88,7 +88,7 @@ def _meant(question: str, searches: Sequence[Findings]) -> list[tuple[Chunk, Fin
     if not meant and passages and not is_comparison(question):
         # "Summarise this document" names none. It means the only one, or the one that the search found.
         is_only = not words and len({chunk.version for chunk, _ in passages}) == 1
-        meant = passages[:1] if is_only or searches[0].strength > 0 else []
+        meant = passages[:1] if is_only or searches[0].support > 0 else []
     # "The sick leave policy" is a section of the document "Leave", and ordinary passages serve that better.
     names = set(index_terms(" ".join(name for chunk, _ in meant for name in chunk.document_names)))
     rest = {word for word in words if not share_held({word}, names)}

@@ -26,7 +26,7 @@ def search_both_ways(context: Context, message: str, joined: str) -> list[Findin
     if is_sure and with_topic.is_repeat(with_topic.excerpts[0]):
         return [alone, with_topic]
     by_length = _LENGTH_WEIGHT * math.log((1 + len(topic_words(message))) / (1 + _EVEN_WORDS))
-    stands_alone = alone.strength - with_topic.strength + by_length
+    stands_alone = alone.support - with_topic.support + by_length
     first, second = (alone, with_topic) if stands_alone > 0 else (with_topic, alone)
     if first.excerpts[0].chunk.id == second.excerpts[0].chunk.id:
         return [first, second]

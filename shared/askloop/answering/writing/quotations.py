@@ -239,9 +239,11 @@ def _grown(
         else:
             break
     # A label at either end would name nothing, or repeat the heading.
-    return first + (blocks[first].kind == "label" and first < last), last - (
-        blocks[last].kind == "label" and first < last
-    )
+    while blocks[first].kind == "label" and blocks[first] not in core:
+        first += 1
+    while blocks[last].kind == "label" and blocks[last] not in core:
+        last -= 1
+    return first, last
 
 
 def _is_alternative(text: str, block: Block, other: Block, words: set[str]) -> bool:

@@ -123,8 +123,8 @@ def _generated(
     notices += [replies.CUT_SHORT.to(question)] if draft.usage and draft.usage.truncated else []
     cited = [each for each in sources if each.n in draft.cited]
     # Rows and named documents are what was asked for, so only the citations are in doubt.
-    is_given = evidence.documents or any(each.passage.table for each in cited) or evidence.strength is None
-    chance = 1 if is_given else probability((evidence.strength or 0) + _JUDGED_BY_MODEL)
+    is_given = evidence.documents or any(each.passage.table for each in cited) or evidence.support is None
+    chance = 1 if is_given else probability((evidence.support or 0) + _JUDGED_BY_MODEL)
     # A text that cites nothing still shows what it was written from.
     citations = [] if draft.declined else cited or sources
     return _Written(
@@ -165,7 +165,8 @@ def _response(context: Context, evidence: Evidence, written: _Written) -> Respon
         rerank_top1=max(
             (probability(each.excerpts[0].logit) for each in evidence.searches if each.excerpts), default=0
         ),
-        strength=evidence.strength,
+        strength=max((each.strength for each in evidence.searches if each.excerpts), default=None),
+        support=evidence.support,
         citation_coverage=draft.coverage,
         calls=[each.call for each in evidence.consulted],
         usage=list(filter(None, usage)),

@@ -36,13 +36,13 @@ class AnsweringSettings(Input):
     """The most passages that an answer draws on."""
     context_size: PositiveInt = 12_000
     """The most source text that a chat model is given, in UTF-8 bytes."""
-    relevant_strength: float = -2.4
-    """Nothing is near if the log-odds that the passages found hold an answer are below this."""
+    relevant_strength: float = -1.25
+    """Nothing is near if the log-odds that the question is on a subject of the documents are below this."""
     medium_confidence: float = Field(default=0.6, ge=0, le=1)
     """From this confidence the outcome is `answered`, the band `medium` and the grade AMBIGUOUS."""
-    high_confidence: float = Field(default=0.85, ge=0, le=1)
+    high_confidence: float = Field(default=0.9, ge=0, le=1)
     """From this the band is `high` and the grade HIGH."""
-    strength_weights: Weights = {}
+    support_weights: Weights = {}
     confidence_weights: Weights = {}
     """Each replaces a weight that was fitted for the reranker. `askloop tune` sets them."""
 

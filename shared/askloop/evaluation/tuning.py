@@ -6,8 +6,8 @@ A value stays unless another does better on cases that were held back from the f
 import math
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from statistics import fmean
 
 import numpy as np
@@ -90,26 +90,26 @@ def cross_validate(cases: Sequence[Measurement]) -> TuningReport:
     dealt = sorted(random.Random(0).sample(cases, len(cases)), key=lambda case: case.refusal)
     before = _score([(case, current) for case in cases])
 
-    def fit(chosen: Sequence[Measurement], stiffness: float | None) -> Fit:
-        return _fit(chosen, current, stiffness, refusal_too=unanswerable >= _FEWEST_UNANSWERABLE)
+    def fit(chosen: Sequence[Measurement], stiffness: float | None, moves_threshold: bool) -> Fit:
+        fitted = _fit(chosen, current, stiffness, refusal_too=unanswerable >= _FEWEST_UNANSWERABLE)
+        return fitted if moves_threshold else replace(fitted, relevant_strength=current.relevant_strength)
 
-    def held_back(stiffness: float | None) -> Scores:
+    def held_back(stiffness: float | None, moves_threshold: bool) -> Scores:
         scored: list[tuple[Measurement, Fit]] = []
         for part in range(_FOLDS):
-            fitted = fit([case for n, case in enumerate(dealt) if n % _FOLDS != part], stiffness)
+            rest = [case for n, case in enumerate(dealt) if n % _FOLDS != part]
+            fitted = fit(rest, stiffness, moves_threshold)
             scored += [(case, fitted) for case in dealt[part::_FOLDS]]
         return _score(scored)
 
-    tried = (
-        [(held_back(each), each) for each in (None, *_STIFFNESSES)]
-        if answerable >= _FEWEST_ANSWERABLE
-        else []
-    )
-    better = [(scores, stiffness) for scores, stiffness in tried if _is_better(scores, before)]
+    # Each part is also tried without the other, so that a bad threshold does not sink good estimates.
+    ways = product((None, *_STIFFNESSES), (True, False)) if answerable >= _FEWEST_ANSWERABLE else ()
+    tried = [(held_back(*way), way) for way in ways]
+    better = [(scores, way) for scores, way in tried if _is_better(scores, before)]
     after, notes, changes = before, _shortages(answerable, unanswerable), {}
     if better:
-        after, stiffness = min(better, key=lambda pair: pair[0].confidence_error or 0)
-        old, new = (_settings(cases[0], each) for each in (current, fit(cases, stiffness)))
+        after, way = min(better, key=lambda pair: pair[0].confidence_error or 0)
+        old, new = (_settings(cases[0], each) for each in (current, fit(cases, *way)))
         changes = {
             name: Change(current=old[name], fitted=new[name]) for name in old if old[name] != new[name]
         }

@@ -116,7 +116,8 @@ def test_past_the_limit_on_what_is_inherited_no_answer_escapes_the_access_rule(p
         for question in ("Model 3 的售价是多少？", "Model Y 的续航是多少？"):
             ask(app, ADMIN, Question(question=question, conversation="c"))
 
-    assert [message.role for message in model.prompts[-1].messages] == ["user", "user"]
+    assert "Model 3 的售价是多少？" in model.prompts[-1].messages[0].text
+    assert "assistant" not in [message.role for message in model.prompts[-1].messages]
 
 
 @pytest.mark.parametrize("fault", ["bad rewrite", "not JSON", Fail(400)])

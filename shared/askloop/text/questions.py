@@ -34,7 +34,7 @@ _TOKEN = re.compile(
 )
 _COURTESY = re.compile(
     r"^(?:(?:hi|hello|hey|excuse me|sorry)[,.!:] ?|please[, ] ?"
-    r"|(?:(?:can|could|would) you (?:please )?)?tell me,? (?=wh|how)"
+    r"|(?:(?:can|could|would) you (?:please )?)?tell me[,:]? (?=wh|how)"
     r"|[你您]好[,.!。]?(?=请问|我想)|[你您]好[,.!。]|(?:我?想|麻烦)?(?:请问|问一下)(?:一下)?(?![题卷候诊]),?|我想知道,?|有?谁知道)+"
     r"|(?:[,.!?。] ?(?:please|thanks|thank you|谢谢[你您]?)|(?<=[吗呢])谢谢)$",
     re.IGNORECASE,

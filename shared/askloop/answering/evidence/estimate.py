@@ -91,9 +91,9 @@ def models_name(embedder: Embedder, reranker: Reranker) -> str:
 
 
 def estimates(estimator: Estimator, features: Weights) -> tuple[float, float, float]:
-    """Returns the strength, the support and the confidence. A reply can only show what was found."""
+    """Returns the strength, the support and the confidence. None is likelier than the one before it."""
     strength, support, confidence = (log_odds(weights, features) for _, weights in estimator)
-    return strength, support, probability(min(support, confidence))
+    return max(strength, support), support, probability(min(support, confidence))
 
 
 def log_odds(weights: Weights, features: Weights) -> float:

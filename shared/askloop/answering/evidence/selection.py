@@ -18,20 +18,24 @@ _RANK_OFFSET = 2
 # The first passages keep their links, and come with their sections if those fit this share of the room.
 _LEADERS = 2
 _LEADERS_SHARE = 0.35
+# In log-odds. The model can judge for itself, so it is also shown what a quoted answer would refuse.
+_BENEFIT_OF_DOUBT = 1.0
 
 
 def select_sources(context: Context, evidence: Evidence) -> list[Source]:
     """Returns the numbered sources: rows, then documents that were named, then passages by rank."""
     settings = context.app.settings.answering
     chosen = [*evidence.rows, *(section for each in evidence.documents for section in each.sections)]
-    searches = evidence.near(settings.relevant_strength)
+    searches = evidence.near(settings.relevant_strength - _BENEFIT_OF_DOUBT)
     room = settings.context_size - sum(len(each.context.encode()) for each in chosen)
     if not evidence.wants_passages:
         searches = []
     elif searches and searches[0].is_clear(settings.high_confidence) and not evidence.documents:
         # Where the answer is all but certain, more passages would only cost tokens.
         room = min(room, settings.context_size * 2 // 3)
-    whole = {each.sections[0].chunk.version for each in evidence.documents if not each.is_partial}
+    whole = {
+        part.chunk.version for each in evidence.documents if not each.is_partial for part in each.sections
+    }
     seen = [each.context for each in evidence.rejected]
     ranked = [
         (chunk, found)

@@ -22,7 +22,7 @@ def search_both_ways(context: Context, message: str, joined: str) -> list[Findin
     alone, with_topic = search(context, message), search(context, joined, message=message)
     if not (alone.excerpts and with_topic.excerpts):
         return [with_topic, alone] if with_topic.excerpts and topic_words(message) else [alone]
-    is_sure = alone.confidence >= context.app.settings.answering.high_confidence
+    is_sure = alone.confidence >= context.app.settings.answering.medium_confidence
     if is_sure and with_topic.is_repeat(with_topic.excerpts[0]):
         return [alone, with_topic]
     by_length = _LENGTH_WEIGHT * math.log((1 + len(topic_words(message))) / (1 + _EVEN_WORDS))

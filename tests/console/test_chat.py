@@ -109,7 +109,10 @@ def test_hostile_text_from_a_user_a_model_or_a_document_stays_text(tab, model):
     expect(answer.locator("strong")).to_have_text(["three years", "注意："])
     expect(answer).to_contain_text("items[1] 注意：3~5天或6~8天")
     expect(tab.locator("dialog mark").first).to_have_text("The kettle warranty lasts three years")
-    for text, link in [(answer, "x"), (tab.locator("dialog"), "logo")]:
+    # The model was given no markup, so only the whole document has it.
+    expect(tab.locator("dialog img, dialog script")).to_have_count(0)
+    tab.get_by_role("button", name="Read the whole document").click()
+    for text, link in [(answer, "x"), (tab.locator("dialog[open]"), "logo")]:
         expect(text).to_contain_text(HOSTILE)
         expect(text.locator(".markdown a")).to_have_text([link])
         expect(text.locator("img, script")).to_have_count(0)

@@ -158,7 +158,7 @@ def test_a_trace_is_found_by_its_id(console, home, used):
 def test_a_trace_shows_what_the_model_made_of_the_question(console, chatty, model):
     model.understanding = model.understood("hotel allowance", reasoning=HOSTILE)
     model.reply = "It is 400 yuan a night. [1]"
-    kb = chatty.kb(travel(400))
+    kb = chatty.kb(travel(400), intents=[{"name": "question", "definition": "Anything."}])
 
     tab = console(chatty, kb, f"trace?id={chatty.admin.ask(QUESTION, [kb]).id}")
 

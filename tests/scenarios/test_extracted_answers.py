@@ -65,6 +65,16 @@ def test_one_sentence_is_enough_when_it_has_all_of_the_question(home):
     assert answer.answer == "The battery is covered for 8 years. [1]"
 
 
+def test_a_sentence_is_found_in_a_long_paragraph_on_something_else(home):
+    filler = " ".join(f"Step {n} of the job is to paint the north fence." for n in range(45))
+
+    answer = ask(
+        home, {"job.md": f"{filler} The battery is covered for 8 years."}, "How long is the battery covered?"
+    )
+
+    assert answer.answer == "The battery is covered for 8 years. [1]"
+
+
 def test_a_sentence_keeps_the_exception_that_follows_it(home):
     text = "The battery is covered for 8 years. However, taxis get one year only."
 

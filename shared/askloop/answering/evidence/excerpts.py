@@ -9,10 +9,11 @@ from askloop.retrieval.codes import lookalikes, lookup_in
 from askloop.retrieval.windows import best_window, window_text
 from askloop.text.blocks import Block, Kind, blocks_of
 from askloop.text.markup import LABEL, plain
-from askloop.text.terms import index_terms, is_chinese, query_terms, share_held
+from askloop.text.terms import index_terms, is_chinese, query_terms, share_held, topic_words
 
 # Short paragraphs are read together up to this many UTF-8 bytes, since each alone says too little.
 _JOINED_BYTES = 450
+_SENTENCE_BYTES = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +49,13 @@ class Excerpt:
     def as_read(self, question: str, size: int) -> str:
         """Returns what the reranker reads: the likeliest `size` bytes, under the headings that matter."""
         chunk = self.chunk.but(text=self.text, headings=[*self.chunk.headings, self.label])
-        terms = set(query_terms(question))
-        return window_text(chunk, best_window(chunk, terms, size, chinese=is_chinese(question)), terms)
+        terms, words, chinese = set(query_terms(question)), topic_words(question), is_chinese(question)
+        if self.kind == "paragraph" and self.size > size and len(words) > 1:
+            # One sentence with all the question's words would be drowned by the rest of a long paragraph.
+            start, end = best_window(chunk, terms, _SENTENCE_BYTES, chinese=chinese)
+            if share_held(words, set(index_terms(self.text[start:end]))) == 1:
+                return window_text(chunk, (start, end), terms)
+        return window_text(chunk, best_window(chunk, terms, size, chinese=chinese), terms)
 
     def is_looked_up(self, question: str) -> bool:
         """Tells whether it is the row, article or text with the date, number or code that was asked for."""

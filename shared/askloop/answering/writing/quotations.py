@@ -72,21 +72,17 @@ def quote(excerpt: Excerpt, section: str, question: str, *, grow_to: int, limit:
         # Of a very long section only the neighbours are at hand, and a table may go on beyond them.
         goes_on = excerpt.table and len(section.encode()) < chunk.parent_size
         return Quotation(chunk, heading, whole.text, whole.cited, bool(goes_on))
-    if excerpt.kind in ("steps", "list", "table", "code"):
-        # A procedure is of no use from the middle. If its start leaves out the excerpt, that follows.
-        beginning = shortened(whole.text, limit if excerpt.size > limit // 2 else limit - excerpt.size)
-        rest = "" if excerpt.size > limit // 2 or excerpt.text in beginning else f"\n\n…\n\n{excerpt.text}"
-        return Quotation(chunk, heading, beginning + rest, whole.cited, is_shortened=True)
-    left, right = best_window(
-        chunk.but(text=excerpt.text), set(query_terms(question)), limit, chinese=is_chinese(question)
-    )
-    return Quotation(
-        chunk,
-        heading,
-        shortened(_without_labels(excerpt.text[left:right]), limit),
-        chunk.text,
-        is_shortened=True,
-    )
+    is_list = excerpt.kind in ("steps", "list", "table", "code")
+    room, terms = limit // 3 if is_list else limit, set(query_terms(question))
+    left, right = best_window(chunk.but(text=excerpt.text), terms, room, chinese=is_chinese(question))
+    best = shortened(_without_labels(excerpt.text[left:right]), room)
+    if not is_list:
+        return Quotation(chunk, heading, best, chunk.text, is_shortened=True)
+    # A procedure is of no use from the middle. If its start leaves out the part that matched, that follows.
+    beginning = shortened(whole.text, limit)
+    if best not in beginning:
+        beginning = f"{shortened(whole.text, limit - room)}\n\n…\n\n{best}"
+    return Quotation(chunk, heading, beginning, whole.cited, is_shortened=True)
 
 
 def sole_sentence(excerpt: Excerpt, question: str) -> str | None:

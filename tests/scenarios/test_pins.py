@@ -73,11 +73,11 @@ def test_a_sheet_is_imported_however_it_was_saved(home, tmp_path, monkeypatch, d
 def test_more_pins_than_one_request_takes(home, tmp_path):
     kb, file = home.kb(), tmp_path / "rooms.csv"
     file.write_text(
-        "question,answer\n" + "".join(f"Where is room {n}?,On floor {n // 10}.\n" for n in range(210))
+        "question,answer\n" + "".join(f"Where is room {n}?,On floor {n // 10}.\n" for n in range(45))
     )
 
-    assert len(home.admin.import_pins(kb, file)) == len(list(home.admin.pins(kb))) == 210
-    assert home.admin.ask("Where is room 209?", [kb]).answer == "On floor 20."
+    assert len(home.admin.import_pins(kb, file)) == len(list(home.admin.pins(kb))) == 45
+    assert home.admin.ask("Where is room 44?", [kb]).answer == "On floor 4."
 
 
 @pytest.mark.parametrize(

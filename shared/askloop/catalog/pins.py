@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 _PIN = "pin:"
 _SIGNATURE = "same:"
-# A pin takes two of the 100 changes that one transaction allows.
-_AT_A_TIME = 40
+# Each transaction changes the knowledge base's record, which uploads also need, so it is kept short.
+_AT_A_TIME = 10
 
 
 class Pin(Value):
@@ -140,9 +140,7 @@ def put_pins(
     for index in load_indexes(app).written:
         app.index(index.name).write([_entry(kb.id, pin) for pin in pins])
     app.records.write(raise_version(name))
-    for start in range(0, len(pins), _AT_A_TIME):
-        ids = (pin.id for pin in pins[start : start + _AT_A_TIME])
-        send(app.queue, Task(name="embed_pins", subject=" ".join([kb.name, kb.id, *ids])))
+    send(app.queue, Task(name="embed_pins", subject=" ".join([kb.name, kb.id, *(pin.id for pin in pins)])))
     return [_info(kb, pin, flagged=False) for pin in pins]
 
 

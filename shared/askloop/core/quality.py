@@ -8,7 +8,7 @@ from askloop.core.answers import AnswerRecord, Grade, Outcome
 from askloop.core.metadata import Readers
 from askloop.core.values import Input, Value
 
-MAX_PINS_A_REQUEST = 200
+MAX_PINS_A_REQUEST = 40
 
 Reason = Literal["thumbs_down", "ungrounded", "low"]
 Cause = Literal["not_in_knowledge_base", "missed_by_recall", "lost_in_rerank", "not_grounded"]

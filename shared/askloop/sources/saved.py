@@ -31,11 +31,13 @@ def best_match(
     """Rows lead an answer, so a near miss is worse than none: the question must be one of the examples."""
     usable = [each for each in queries if "model" not in each.parameters.values()]
     for part in dict.fromkeys([question, *clauses(question)]):
+        terms = terms_in(part, glossary)
         for saved in usable:
+            if (values := known_values(saved, terms, user)) is None:
+                continue
             takes_terms = "glossary" in saved.parameters.values()
             asked, *examples = (_spelt(each, glossary, takes_terms) for each in [part, *saved.examples])
-            values = known_values(saved, terms_in(part, glossary), user)
-            if values is not None and any(same_question(asked, each) for each in examples):
+            if any(same_question(asked, each) for each in examples):
                 return Match(saved, values, part)
     return None
 

@@ -67,5 +67,7 @@ class Findings:
         if page := self.pages.get(chunk.id):
             return page
         searches = (each.retrieved for each in (self, *self.others))
-        found = next(each for each in searches if chunk.version in {*each.documents, *each.pins})
+        found = next(
+            each for each in searches if chunk.version in each.documents or chunk.version in each.pins
+        )
         return found.passage(chunk)

@@ -36,11 +36,11 @@ def select_sources(context: Context, evidence: Evidence) -> list[Source]:
     whole = {
         part.chunk.version for each in evidence.documents if not each.is_partial for part in each.sections
     }
-    seen = [each.context for each in evidence.rejected]
+    seen = [plain(each.context) for each in evidence.rejected]
     ranked = [
         (chunk, found)
         for chunk, found in _fused([each for found in searches for each in (found, *found.others)])
-        if chunk.version not in whole and not any(plain(chunk.text) in plain(each) for each in seen)
+        if chunk.version not in whole and not any(plain(chunk.text) in each for each in seen)
     ]
     passages = _passages(ranked, room, settings.sources)
     if evidence.rejected and not passages:

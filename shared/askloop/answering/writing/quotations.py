@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from textwrap import dedent
 
@@ -58,7 +58,8 @@ def quote(excerpt: Excerpt, section: str, question: str, *, grow_to: int, limit:
     """Returns the whole of the blocks that the excerpt is in, and their neighbours within `grow_to` bytes."""
     chunk, heading = excerpt.chunk, heading_of(excerpt)
     if excerpt.table and excerpt.rows:
-        return _limited(Quotation(chunk, heading, excerpt.text, chunk.text), limit)
+        rows = shortened(excerpt.text, limit)
+        return Quotation(chunk, heading, rows, chunk.text, rows != excerpt.text)
     own = plain(chunk.text)
     text, (start, end) = _locate(plain(section), own, excerpt)
     blocks = blocks_of(text)
@@ -71,7 +72,7 @@ def quote(excerpt: Excerpt, section: str, question: str, *, grow_to: int, limit:
     if whole.size <= limit:
         # Of a very long section only the neighbours are at hand, and a table may go on beyond them.
         goes_on = excerpt.table and len(section.encode()) < chunk.parent_size
-        return Quotation(chunk, heading, whole.text, whole.cited, bool(goes_on))
+        return replace(whole, is_shortened=bool(goes_on))
     is_list = excerpt.kind in ("steps", "list", "table", "code")
     room, terms = limit // 3 if is_list else limit, set(query_terms(question))
     left, right = best_window(chunk.but(text=excerpt.text), terms, room, chinese=is_chinese(question))
@@ -267,8 +268,3 @@ def _rendered(text: str, blocks: Sequence[Block]) -> str:
 
 def _without_labels(text: str) -> str:
     return re.sub(f"(?m)^{LABEL}", "", text)
-
-
-def _limited(quotation: Quotation, limit: int) -> Quotation:
-    text = shortened(quotation.text, limit)
-    return Quotation(quotation.chunk, quotation.heading, text, quotation.cited, text != quotation.text)
